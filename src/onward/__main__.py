@@ -1,0 +1,3 @@
+from onward.cli import main
+
+raise SystemExit(main())

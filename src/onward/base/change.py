@@ -1,0 +1,98 @@
+"""A set of file edits that lands whole or not at all."""
+
+from __future__ import annotations
+
+import json
+import os
+from hashlib import sha256
+
+from onward.base.errors import OnwardError
+from onward.base.files import MAX_BYTES, locate, read_located, read_text, remove, stage, write_atomic
+
+
+class Change:
+    """Edits held in memory until `commit`. Paths are relative to `root`; None means no file."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.before: dict[str, str | None] = {}
+        self._after: dict[str, str | None] = {}
+
+    def read(self, path: str) -> str | None:
+        """The file as this change would leave it."""
+        if path not in self.before:
+            self.before[path] = read_text(self.root, path)
+        return self._after.get(path, self.before[path])
+
+    def write(self, path: str, text: str | None) -> None:
+        self.read(path)
+        self._after[path] = text
+
+    def append_line(self, path: str, line: str) -> None:
+        """Add a line, leaving a torn last line on its own."""
+        text = self.read(path) or ""
+        self.write(path, text + ("\n" if text and not text.endswith("\n") else "") + line + "\n")
+
+    @property
+    def edits(self) -> dict[str, str | None]:
+        return {path: text for path, text in self._after.items() if text != self.before[path]}
+
+    def commit(self, journal: str) -> None:
+        """Stage every file, record the renames in `journal`, then do them. The caller holds the lock."""
+        steps: list[tuple[str, str | None, str | None]] = []
+        try:
+            for path, text in self.edits.items():
+                location = locate(self.root, path)
+                staged = None if text is None else stage(location, _encode(path, text))
+                steps.append((location, staged, _digest(self.before[path])))
+            for path in self.edits:
+                if read_text(self.root, path) != self.before[path]:
+                    raise OnwardError("changed", f"{path} was edited meanwhile", "run the command again")
+            if len(steps) > 1:
+                write_atomic(journal, json.dumps(steps).encode())
+        except BaseException:
+            if not os.path.exists(journal):
+                for _, staged, _ in steps:
+                    if staged:
+                        remove(staged)
+            raise
+        for location, staged, _ in steps:
+            _apply(location, staged)
+        remove(journal)
+
+
+def recover(journal: str) -> None:
+    """Finish a commit that was interrupted. A file edited since keeps its text; ours goes to `.rej`."""
+    try:
+        steps = json.loads(read_located(journal, journal) or "[]")
+    except (ValueError, OnwardError):
+        steps = []  # the journal is written atomically, so this is damage to the cache
+    for location, staged, digest in steps:
+        if staged and not os.path.exists(staged):
+            continue
+        if _digest(read_located(location, location)) == digest:
+            _apply(location, staged)
+        elif staged:
+            os.replace(staged, location + ".rej")
+    remove(journal)
+
+
+def _apply(location: str, staged: str | None) -> None:
+    if staged:
+        os.replace(staged, location)
+    else:
+        remove(location)
+
+
+def _encode(path: str, text: str) -> bytes:
+    try:
+        data = text.encode()
+    except UnicodeEncodeError:
+        raise OnwardError("not-utf-8", f"the text for {path} is not UTF-8", "pass UTF-8 text") from None
+    if len(data) > MAX_BYTES:
+        raise OnwardError("file-too-large", f"{path} would pass {MAX_BYTES >> 20} MiB", "split it")
+    return data
+
+
+def _digest(text: str | None) -> str | None:
+    return None if text is None else sha256(text.encode()).hexdigest()

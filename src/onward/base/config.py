@@ -1,0 +1,57 @@
+"""Settings. Each feature reads its own table and states its defaults where it reads them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from onward.base.errors import OnwardError, did_you_mean
+
+FORMAT_VERSION = 1
+_KINDS = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "text in quotes",
+    list: "a list of quoted texts",
+    dict: "a table",
+}
+
+
+class Settings:
+    def __init__(self, path: str, values: dict[str, Any]) -> None:
+        self.path, self.values = path, values
+        version = values.get("format", FORMAT_VERSION)
+        if type(version) is not int:
+            raise self.invalid("format must be a whole number")
+        if version > FORMAT_VERSION:
+            raise OnwardError(
+                "newer-format",
+                f"{path} has format {version}; this Onward reads up to {FORMAT_VERSION}",
+                "upgrade Onward",
+            )
+
+    def table(self, name: str, /, **defaults: Any) -> dict[str, Any]:
+        """The table `[name]` over its defaults, which also give the allowed keys and their types."""
+        return self._checked(f"[{name}]", self.values.get(name, {}), defaults)
+
+    def tables(self, name: str, /, **defaults: Any) -> list[dict[str, Any]]:
+        """Every `[[name]]`, as for `table`."""
+        entries = self.values.get(name, [])
+        if not isinstance(entries, list):
+            raise self.invalid(f"write [[{name}]], with two brackets, before each entry")
+        return [self._checked(f"[[{name}]]", entry, defaults) for entry in entries]
+
+    def invalid(self, message: str) -> OnwardError:
+        return OnwardError("bad-config", f"{self.path}: {message}", f"correct {self.path}")
+
+    def _checked(self, name: str, given: object, defaults: dict[str, Any]) -> dict[str, Any]:
+        if not isinstance(given, dict):
+            raise self.invalid(f"{name} must be a table")
+        for key, value in given.items():
+            if key not in defaults:
+                raise self.invalid(f"{name} has no setting {key}.{did_you_mean(key, defaults)}")
+            kind = type(defaults[key])
+            fits = type(value) is kind or (kind is float and type(value) is int)
+            if not fits or (kind is list and not all(isinstance(item, str) for item in value)):
+                raise self.invalid(f"{key} in {name} must be {_KINDS[kind]}")
+        return defaults | given

@@ -1,0 +1,84 @@
+"""Reading and writing single files without leaving the folder they belong to."""
+
+from __future__ import annotations
+
+import os
+import stat
+from contextlib import suppress
+
+from onward.base.errors import OnwardError
+
+MAX_BYTES = 32 * 1024 * 1024
+
+
+def is_inside(root: str, path: str) -> bool:
+    """Whether `path`, with its links followed, is `root` or below it. `root` has no links."""
+    return os.path.join(os.path.realpath(os.path.join(root, path)), "").startswith(os.path.join(root, ""))
+
+
+def locate(root: str, path: str) -> str:
+    """The real location of `path`, which must be below `root`."""
+    if not is_inside(root, path):
+        raise OnwardError(
+            "outside-repository",
+            f"{path} leads outside the repository",
+            "keep the file itself in the repository, not a link to it",
+        )
+    return os.path.realpath(os.path.join(root, path))
+
+
+def relative(root: str, path: str) -> str:
+    return os.path.relpath(path, root).replace(os.sep, "/")
+
+
+def read_text(root: str, path: str) -> str | None:
+    """A file's exact text, line ends and BOM included, or None if there is no such file."""
+    return read_located(locate(root, path), path)
+
+
+def read_located(location: str, name: str) -> str | None:
+    """`read_text` for a location that the caller trusts. `name` is what errors call it."""
+    try:
+        status = os.stat(location)
+        if not stat.S_ISREG(status.st_mode):
+            raise OnwardError("unreadable-file", f"{name} is not a regular file", "replace it with one")
+        if status.st_size > MAX_BYTES:
+            raise OnwardError("file-too-large", f"{name} is larger than {MAX_BYTES >> 20} MiB", "split it")
+        with open(location, encoding="utf-8", newline="") as file:
+            return file.read()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except UnicodeDecodeError:
+        raise OnwardError("not-utf-8", f"{name} is not UTF-8 text", "save it as UTF-8") from None
+    except OSError as error:
+        raise OnwardError(
+            "unreadable-file", f"{name} cannot be read: {error.strerror}", "check its permissions"
+        ) from None
+
+
+def stage(location: str, data: bytes, mode: int = 0o666) -> str:
+    """Write `data` durably beside `location`, with that file's permissions, and return where."""
+    folder, name = os.path.split(location)
+    os.makedirs(folder, exist_ok=True)
+    staged = os.path.join(folder, f".{name[:100]}.{os.urandom(4).hex()}.onward-tmp")
+    try:
+        with open(staged, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
+            with suppress(FileNotFoundError):
+                os.chmod(staged, stat.S_IMODE(os.stat(location).st_mode))
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+    except BaseException:
+        remove(staged)
+        raise
+    return staged
+
+
+def write_atomic(location: str, data: bytes, mode: int = 0o666) -> None:
+    """Replace a file in one step. `mode` applies only when it is new."""
+    os.replace(stage(location, data, mode), location)
+
+
+def remove(location: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(location)

@@ -1,0 +1,160 @@
+"""The few lines that an agent with an empty context needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from onward.bank.layout import MILESTONES
+from onward.base.errors import OnwardError, Problem, UsageError
+from onward.base.text import clip, counted, indent, one_line, printable
+from onward.memory.sections import related_sections
+from onward.plan.model import Task
+from onward.project import reading
+from onward.project.workspace import Workspace
+
+DEFAULT_BUDGET = 4000
+MIN_BUDGET = 200
+_POINTERS = 5
+_LISTED = 5
+
+
+class Brief(NamedTuple):
+    text: str
+    task: Task | None
+    omitted: list[str]
+    next_command: str
+
+
+class Part(NamedTuple):
+    """Parts come most important first. Each may fill `share` of the budget before later ones get any."""
+
+    name: str
+    text: str
+    share: float
+
+
+def brief(project: Workspace, name: str | None = None, *, budget: int = DEFAULT_BUDGET) -> Brief:
+    """The caller's task, or the one named, in at most `budget` characters."""
+    if budget < MIN_BUDGET:
+        raise UsageError(f"a budget of {budget} holds nothing useful", f"give at least {MIN_BUDGET}")
+    upcoming = reading.next_task(project)
+    task = project.task(name) if name else upcoming.task
+    parts = list(_task_parts(project, task) if task else _idle_parts(upcoming))
+    parts.insert(2, _problems(upcoming.problems))
+    command = reading.next_command(task, upcoming.remaining)
+    text, omitted = fit(
+        parts, budget, f"onward show {task.id}" if task else "onward status", f"Next: {command}"
+    )
+    return Brief(text, task, omitted, command)
+
+
+def fit(parts: list[Part], budget: int, more: str, ending: str) -> tuple[str, list[str]]:
+    """The parts within `budget`, a final line break included, and the names of those that were cut."""
+    parts = [part._replace(text=printable(part.text)) for part in parts if part.text]
+    room = budget - len(ending) - 1
+    if sum(len(part.text) + 1 for part in parts) <= room:
+        return "\n".join([*(part.text for part in parts), ending]), []
+    notice = min(len(more) + 16 + sum(len(part.name) + 2 for part in parts), budget // 3)
+    room -= notice
+    sizes = [0] * len(parts)
+    for is_first_round in (True, False):
+        for number, part in enumerate(parts):
+            wanted = len(part.text) + 1
+            limit = max(int(part.share * budget), 80) if is_first_round else wanted
+            size = min(wanted, limit, sizes[number] + room)
+            if size == wanted or size >= 40:  # a shorter stub says nothing
+                room, sizes[number] = room - (size - sizes[number]), size
+    omitted = [part.name for part, size in zip(parts, sizes, strict=True) if size <= len(part.text)]
+    shown = [clip(part.text, size - 1) for part, size in zip(parts, sizes, strict=True) if size]
+    left_out = clip(f"Left out (see {more}): {', '.join(omitted)}", notice - 1)
+    return "\n".join([*shown, left_out, ending]), omitted
+
+
+def _task_parts(project: Workspace, task: Task) -> Iterator[Part]:
+    detail = reading.show(project, task.id)
+    milestone, said = detail.milestone, detail.milestone.fields
+    yield Part("title", f"Task {task.id} ({task.state.replace('_', ' ')}): {task.title}", 0.1)
+    yield Part("checks", _listed("Checks", task.checks) or "Checks: none yet; `done` needs one", 0.15)
+    blockers = [wait.reason for wait in detail.waits] + task.clauses.get("blocked", [])
+    blockers += [f"confirm this yourself: {condition}" for condition in task.clauses.get("condition", ())]
+    yield Part("blockers", _listed("Waits for", blockers), 0.1)
+    yield Part("last failure", _last_failure(project, task), 0.25)
+    yield Part("scope", _listed("Change only", [", ".join(task.scope)] if task.scope else []), 0.05)
+    yield Part("notes", _listed("Notes", [_prose(task)]), 0.15)
+    yield Part("acceptance", _listed(f"Acceptance of {milestone.id}", [said.get("acceptance", "")]), 0.15)
+    pointers = [f"{task.path}:{task.line} this task's row"]
+    if detail.brief:
+        pointers.insert(0, f"{detail.brief}:1 this task's full brief")
+    if milestone.spec_line:
+        pointers.append(
+            f"{project.bank.path(MILESTONES)}:{milestone.spec_line} {milestone.id} {milestone.title}"
+        )
+    subject = f"{task.title} {_prose(task)} {' '.join(task.scope)} {milestone.title}"
+    sections = related_sections(project.bank, subject, _POINTERS)
+    pointers += [f"{section.path}:{section.line} {clip(section.title, 60)}" for section in sections]
+    yield Part("pointers", _listed("Read if needed", pointers), 0.15)
+    yield Part("task brief", _listed("Brief", [_long_brief(project, task) if detail.brief else ""]), 0.2)
+    yield Part("goal", _listed(f"Goal of {milestone.id}", [said.get("goal", "")]), 0.1)
+    blocked = project.plan().tasks(states=["blocked"], limit=_LISTED)
+    others = [
+        f"{each.id} {clip(each.title, 60)}: {clip(each.says('blocked'), 100)}"
+        for each in blocked
+        if each.id != task.id
+    ]
+    yield Part("blocked tasks", _listed("Blocked, so leave alone", others), 0.1)
+
+
+def _idle_parts(upcoming: reading.Next) -> Iterator[Part]:
+    remaining = upcoming.remaining
+    yield Part("title", f"No task is ready; {remaining} wait." if remaining else "No task is open.", 0.1)
+    waits = [
+        f"{each.id} {clip(each.title, 50)}: {'; '.join(wait.reason for wait in each.waits)}"
+        for each in upcoming.waiting
+    ]
+    yield Part("waiting tasks", _listed("Waiting", waits), 0.7)
+
+
+def _problems(problems: list[Problem]) -> Part:
+    errors = [str(problem) for problem in problems if problem.severity == "error"]
+    return Part("bank problems", _listed(f"{counted(len(errors), 'problem')} in the bank", errors[:3]), 0.1)
+
+
+def _last_failure(project: Workspace, task: Task) -> str:
+    evidence = project.evidence(task.id)
+    attempts, failure = len(evidence.all("failed")), evidence.last_failure
+    lines = [f"Attempts: `done` was refused {counted(attempts, 'time')}"] if attempts else []
+    if failure:
+        from onward.proof.logs import logged_tail
+
+        outcome = (
+            f"exit {failure.get('exit')}" if failure.get("outcome") == "failed" else failure.get("outcome")
+        )
+        lines.append(f"Last failure: `{failure.get('command')}`, {outcome}, at {failure.get('at')}")
+        if logged := logged_tail(project.bank, task.id, failure):
+            lines.append(indent(f"log: {logged[0]}\n{logged[1][-700:]}".rstrip()))
+    return "\n".join(lines)
+
+
+def _prose(task: Task) -> str:
+    """The Notes cell, less the clauses that the brief gives in their own lines."""
+    from onward.bank.clauses import with_clause
+
+    notes = task.notes
+    for key in task.clauses.keys() & {"check", "scope", "blocked"}:
+        notes = with_clause(notes, key, ())
+    return one_line(notes)
+
+
+def _long_brief(project: Workspace, task: Task) -> str:
+    try:
+        return (project.bank.read(f"tasks/{task.id}.md") or "").strip("\ufeff \r\n")
+    except OnwardError as error:
+        return error.message
+
+
+def _listed(label: str, items: list[str]) -> str:
+    items = [item for item in items if item]
+    if len(items) == 1 and "\n" not in items[0]:
+        return f"{label}: {items[0]}"
+    return f"{label}:\n" + indent("\n".join(items)) if items else ""

@@ -1,0 +1,18 @@
+"""Set a task aside, with the reason."""
+
+from onward.cli import Reply
+from onward.cli.parsing import Args, Parser
+from onward.project import Project
+from onward.views.tasks import headline
+
+GROUP = "tasks"
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument("id", metavar="ID")
+    parser.add_argument("reason", metavar="REASON")
+
+
+def run(project: Project, args: Args) -> Reply:
+    task = project.block(args.id, args.reason)
+    return Reply({"task": task}, [f"Blocked {headline(task)}", "Next: onward brief"])

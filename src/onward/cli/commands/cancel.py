@@ -1,0 +1,18 @@
+"""Withdraw a task."""
+
+from onward.cli import Reply
+from onward.cli.parsing import Args, Parser
+from onward.project import Project
+from onward.views.tasks import withdrawn_view
+
+GROUP = "tasks"
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument("id", metavar="ID")
+    parser.add_argument("reason", metavar="REASON", nargs="?")
+
+
+def run(project: Project, args: Args) -> Reply:
+    task = project.cancel(args.id, args.reason)
+    return Reply({"task": task}, withdrawn_view("Cancelled", project.show(task.id)))

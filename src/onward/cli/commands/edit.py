@@ -1,0 +1,23 @@
+"""Change a task's title, checks, dependencies, scope or note.
+
+Each option replaces the old value. An empty one, such as --after "", removes it.
+"""
+
+from onward.cli import Reply
+from onward.cli.options import add_task_parts, task_parts
+from onward.cli.parsing import Args, Parser
+from onward.project import Project
+from onward.views.tasks import changed_view
+
+GROUP = "tasks"
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument("id", metavar="ID")
+    parser.add_argument("--title", metavar="TITLE")
+    add_task_parts(parser)
+
+
+def run(project: Project, args: Args) -> Reply:
+    task = project.edit(args.id, title=args.title, **task_parts(args))
+    return Reply({"task": task}, changed_view("Edited", task))

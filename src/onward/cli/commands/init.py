@@ -1,0 +1,25 @@
+"""Give this repository a bank, and tell agents about it in AGENTS.md."""
+
+from onward.cli import Reply
+from onward.cli.parsing import Args, Parser
+from onward.project import Project
+
+GROUP = "setup"
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument(
+        "--check",
+        action="append",
+        default=[],
+        metavar="CMD",
+        help="a command that every task must pass; default: the test command found",
+    )
+
+
+def run(project: Project, args: Args) -> Reply:
+    founded = project.init(checks=args.check)
+    wrote = [f"Wrote {path}" for path in founded.written] or ["Nothing to change."]
+    checks = [f"Check: {command}" for command in founded.checks]
+    none = ['No project check yet. Add one with `onward init --check "COMMAND"`.']
+    return Reply(founded, [*wrote, *(checks or none), "Next: onward brief"])

@@ -1,0 +1,1 @@
+"""Disposable SQLite caches that follow the files by themselves."""

@@ -1,0 +1,1 @@
+"""What the project knows, and how to find it."""

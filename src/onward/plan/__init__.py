@@ -1,0 +1,1 @@
+"""Tasks, milestones and the order of work."""

@@ -1,0 +1,43 @@
+import pytest
+
+
+def test_says_what_to_do_what_failed_and_where_to_read(repo):
+    repo.write(
+        "onward/memory-bank/architecture.md",
+        "# A\n\n## Mail\n\nQueued.\n\n## Carts\n\nA cart's total is in cents.\n",
+    )
+    task = repo.add("Total the cart", "--check", "echo expected 600; false", "--scope", "src/**")
+    repo.write(f"onward/tasks/{task}.md", "Round half up.\n")
+    repo.text("block", repo.add("Pay"), "no account")
+    assert repo.text("brief").endswith(f"Next: onward start {task}\n")
+    repo.text("start")
+    repo.refused("done")
+    brief = repo.text("brief")
+    for fact in (
+        "Total the cart",
+        "refused 1 time",
+        "exit 1",
+        "  expected 600",
+        "src/**",
+        "Round half up.",
+        "no account",
+    ):
+        assert fact in brief
+    assert "architecture.md:7 Carts" in brief and "Mail" not in brief
+    assert brief.endswith(f"Next: onward done {task}\n")
+
+
+@pytest.mark.parametrize("budget", [200, 500, 1500, None])
+@pytest.mark.parametrize("state", [" ", "!"])
+def test_fits_its_budget_at_any_size_and_says_what_it_left_out(repo, budget, state):
+    words = "word " * 2000
+    repo.write(
+        "onward/memory-bank/milestone.md", f"## M01 - Big\n\n**Goal.** {words}\n\n**Acceptance.** {words}\n"
+    )
+    repo.rows(
+        *(f"| M01.{n} Title {words[:900]} | `[{state}]` | {words[:900]}; Check: `make` |" for n in range(200))
+    )
+    brief = repo.text("brief", *(["--budget", budget] if budget else []))
+    assert len(brief) <= (budget or 4000)
+    assert "Left out" in brief and brief.splitlines()[-1].startswith("Next: onward ")
+    assert brief.startswith("Task M01.0" if state == " " else "No task is ready")
