@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint format bench
+.PHONY: install demo test test-outside lint format bench
 
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --editable '.[dev,semantic]'
 	touch $@
 
 demo: $(INSTALLED)
@@ -16,6 +16,9 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest -q -n auto
+
+test-outside: $(INSTALLED)
+	$(BIN)/python -m pytest -q -n 2 -m outside
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -24,6 +24,16 @@ KINDS = {
     "blocked": Kind("text", ("Blocked",)),
     "reason": Kind("text", ("Reason",)),
     "successor": Kind("text", ("Successor",)),
+    "tests": Kind("paths", ("Changes tests",)),
+    "signoff": Kind("text", ("Sign-off",)),
+    "rounds": Kind("text", ("Rounds",)),
+    "metric": Kind("code", ("Metric",)),
+    "threshold": Kind("text", ("Threshold",)),
+    "consumes": Kind("paths", ("Consumes",)),
+    "produces": Kind("paths", ("Produces",)),
+    "tier": Kind("text", ("Tier",)),
+    "requirement": Kind("paths", ("Requirement",)),
+    "source": Kind("text", ("Source",)),
     "note": Kind("text", ("Note",)),
 }
 

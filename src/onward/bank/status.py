@@ -23,6 +23,7 @@ _STATES = {marker[1].strip(): state for state, marker in MARKERS.items()} | {"x"
 _MARKER = re.compile(r"[`*]*\s*\\?\[\s*(\S?)\s*\\?\]\s*[`*]*")
 _STRAY_ROW = re.compile(r"\|\s*`?\[[-+~!Xx ]\]`?\s*(\||$)")
 _NOT_TASKS = {"iteration", "severity", "symbol", "marker", "meaning", "interpretation", "milestone"}
+_GATES = ("check", "scope", "metric")
 _TITLES = ("item", "task", "title", "name", "what", "description")
 _USE_MARKER = "use one of " + " ".join(f"`{marker}`" for marker in MARKERS.values())
 
@@ -153,6 +154,8 @@ class StatusReader:
                 "",
                 "none",
             ):
+                if key not in _GATES:
+                    continue  # prose that happens to start with a label, such as "Requirement: be quick"
                 label = clauses.KINDS[key].labels[0]
                 message = f'"{label}: {clip(value, 60)}" cannot be read'
                 self._report("unreadable-clause", at, message, "put each command or path in backticks")

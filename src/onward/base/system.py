@@ -40,6 +40,14 @@ def login_name() -> str:
     return os.environ.get("USER") or os.environ.get("USERNAME") or os.path.basename(os.path.expanduser("~"))
 
 
+def user_folder(variable: str, usual: str) -> str:
+    """An XDG base folder. macOS follows Linux, as most command-line tools there do."""
+    chosen = os.environ.get(variable, "")
+    if not os.path.isabs(chosen) and sys.platform == "win32":
+        chosen = os.environ.get("LOCALAPPDATA", "")
+    return chosen if os.path.isabs(chosen) else os.path.join(os.path.expanduser("~"), usual)
+
+
 def _bash() -> str:
     if sys.platform == "win32":
         import shutil

@@ -13,7 +13,7 @@ from onward.index.store import Index
 from onward.plan.model import Milestone, Progress, Task, Wait
 
 _TASK = """t.id, t.title, t.state, t.milestone, t.notes, t.clauses, t.path, t.line, t.retired,
-    (SELECT group_concat(target, ' ') FROM (SELECT target FROM deps
+    (SELECT group_concat(coalesce((SELECT id FROM tasks WHERE id = target), target), ' ') FROM (SELECT target FROM deps
         WHERE path = t.path AND line = t.line ORDER BY rowid))"""
 _TASKS = "milestones m CROSS JOIN tasks t ON t.path = m.path"
 _DELIVERED = """coalesce(

@@ -116,9 +116,7 @@ def _closing_checks(project: Workspace, plan: Plan, task: Task) -> list[Check]:
 def _run(
     project: Workspace, task: Task | None, checks: list[Check], echo: Echo | None, *, reuse: bool
 ) -> list[Run]:
-    from onward.proof.runs import Runner
-
-    runner = Runner(project.bank, task.id if task else "project", echo)
+    runner = project.runner(task.id if task else "project", echo)
     before = runner.worktree.snapshot()
     return runner.run(_affected(project, task, checks, runner, before), before, reuse=reuse)
 

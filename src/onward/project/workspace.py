@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from onward.plan.writer import PlanWriter
     from onward.proof.checks import Check
     from onward.proof.evidence import Evidence, Record
+    from onward.proof.runs import Confine, Echo, Runner
 
 _FEW = 50  # up to this many tasks, reading their evidence files beats checking the ledger
 
@@ -28,6 +29,7 @@ class Workspace:
     def __init__(self, path: str | os.PathLike[str] = ".", *, actor: str | None = None) -> None:
         self.start_folder = os.path.realpath(path)
         self._actor = actor
+        self.confine: Confine | None = None  # set while checks run on code that a worker wrote
         if not os.path.isdir(self.start_folder):
             raise OnwardError("no-folder", f"{os.fspath(path)} is not a folder", "name the project's folder")
 
@@ -88,6 +90,11 @@ class Workspace:
 
         with self.bank.change() as change:
             append(self.bank, change, subject, self.actor, records)
+
+    def runner(self, subject: str, echo: Echo | None = None) -> Runner:
+        from onward.proof.runs import Runner
+
+        return Runner(self.bank, subject, echo, self.confine)
 
     def project_checks(self, plan: Plan) -> list[Check]:
         from onward.proof.checks import project_checks

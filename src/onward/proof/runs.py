@@ -18,6 +18,7 @@ from onward.proof.evidence import Record
 from onward.proof.tree import Snapshot, Worktree
 
 Echo = Callable[[bytes], object]
+Confine = Callable[[list[str], str], list[str]]  # (arguments, folder) to arguments that run in a sandbox
 _NOT_FOUND = 127
 
 
@@ -62,8 +63,8 @@ class Run(NamedTuple):
 class Runner:
     """Runs checks for one subject: a task, a milestone or, as "project", neither."""
 
-    def __init__(self, bank: Bank, subject: str, echo: Echo | None = None) -> None:
-        self.bank, self.subject, self.echo = bank, subject, echo
+    def __init__(self, bank: Bank, subject: str, echo: Echo | None, confine: Confine | None) -> None:
+        self.bank, self.subject, self.echo, self.confine = bank, subject, echo, confine
         self.worktree = Worktree(bank)
 
     def run(self, checks: Sequence[Check], before: Snapshot, *, reuse: bool) -> list[Run]:
@@ -117,6 +118,7 @@ class Runner:
         if self.echo:
             self.echo(f"$ {check.command}\n".encode())
         arguments = system.shell(check.command)
+        arguments = self.confine(arguments, folder) if self.confine else arguments
         code, seconds, output = process.run(
             arguments, folder=folder, timeout=check.timeout, log=log, echo=self.echo
         )

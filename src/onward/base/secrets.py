@@ -1,0 +1,49 @@
+"""Recognising credentials that have an obvious shape."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+MASK = "[masked]"
+
+# Where a pattern has a group, only that group is the secret.
+_SHAPES = {
+    "private key": r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:[^-]|-(?!----))*(?:-----END[A-Z ]*-----)?",
+    "cloud key": r"\b(?:(?:AKIA|ASIA)[0-9A-Z]{16}\b|AIza[\w-]{35})",
+    "access token": r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|npm_|hf_|pypi-)(?=[\w-]{0,99}\d)[\w-]{20,}",
+    "API key": r"\b(?:sk-(?=[\w-]{0,99}\d)[\w-]{20,}|[sr]k_(?:live|test)_\w{16,})",
+    "web token": r"(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
+    "password in a URL": r"://[^\s/:@]{0,100}:(?![$<{*\[]|pass(?:word)?@)([^\s/@]{3,200})@",
+    "authorization header": r"(?i)\b(?:bearer|authorization: *(?:basic|token)) +((?=\S{0,99}[\d=])[\w.+/=~-]{16,})",
+    "assigned secret": r"(?i)(?:pass(?:word|wd)|secret(?:_access)?(?:_key)?|token|api[_-]?key)['\"]? *[=:] *['\"]?"
+    r"((?![$<{/.])(?=[^\s'\"]{0,99}\d)(?=[^\s'\"]{0,99}[a-z])[^\s'\"`,;()\[\]]{8,})(?![^\s'\"`,;)\]])",
+}
+
+
+class Secret(NamedTuple):
+    kind: str
+    start: int
+    end: int
+
+
+def find_secrets(text: str) -> Iterator[Secret]:
+    for kind, pattern in _patterns().items():
+        for match in pattern.finditer(text):
+            yield Secret(kind, *match.span(pattern.groups))
+
+
+def mask(text: str) -> str:
+    pieces, position = [], 0
+    for secret in sorted(find_secrets(text), key=lambda secret: secret.start):
+        if secret.start >= position:
+            pieces += [text[position : secret.start], MASK]
+        position = max(position, secret.end)
+    return "".join(pieces) + text[position:]
+
+
+@cache
+def _patterns() -> dict[str, re.Pattern[str]]:
+    return {kind: re.compile(shape) for kind, shape in _SHAPES.items()}
