@@ -1,7 +1,5 @@
 """The clauses of a task's Notes cell, such as ``Depends on: M01.1; Check: `make test` ``."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import NamedTuple

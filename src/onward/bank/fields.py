@@ -24,7 +24,7 @@ def fields(document: Document, start: int = 0, end: int | None = None) -> list[F
     found: list[Field] = []
     body: list[str] = []
     name, first, last, is_bullet = "", 0, 0, False
-    for at, line in [*document.unfenced(start, end), (-1, "#")]:
+    for at, line in [*document.prose(start, end), (-1, "#")]:
         text = line.strip()
         if not text:
             continue

@@ -77,18 +77,16 @@ class StatusReader:
         self.problems: list[Problem] = []
         self._occurrences: Counter[str] = Counter()
 
-    def rows(self, skip: Callable[[int, Columns], bool] | None = None) -> Iterator[Row]:
-        """Every task, except where `skip(position, columns)` says that the caller has it already."""
+    def rows(self, choose: Callable[[Table, Columns], list[int]] | None = None) -> Iterator[Row]:
+        """Every task. A caller that has some already can `choose` which of a table's rows to read."""
         seen = False
         for table in tables(self.document):
             if columns := columns_of(table):
-                for at in table.rows:
-                    if skip and skip(at, columns):
-                        seen = True
-                    elif found := self._row(at, columns):
-                        seen = True
-                        yield found
-        for at, line in self.document.unfenced():
+                chosen = choose(table, columns) if choose else table.rows
+                found = [row for at in chosen if (row := self._row(at, columns))]
+                seen = seen or bool(found) or len(chosen) < len(table.rows)
+                yield from found
+        for at, line in self.document.prose():
             if line.startswith(ROW_STARTS):
                 continue
             if "|" in line and _STRAY_ROW.search(line):
@@ -159,7 +157,6 @@ class StatusReader:
                 label = clauses.KINDS[key].labels[0]
                 message = f'"{label}: {clip(value, 60)}" cannot be read'
                 self._report("unreadable-clause", at, message, "put each command or path in backticks")
-                said.setdefault("unreadable", []).append(label)
             if items:
                 said.setdefault(key, []).extend(items)
         derived = not identifier
@@ -212,7 +209,7 @@ def damage(document: Document, path: str) -> list[Problem]:
     """Merge conflicts and open fences, either of which can hide or double what a file says."""
     problems = [
         Problem("merge-conflict", path, at + 1, "unresolved merge conflict", "resolve it; remove the markers")
-        for at, line in document.unfenced()
+        for at, line in document.prose()
         if line.startswith(("<<<<<<<", ">>>>>>>"))
     ]
     if len(problems) % 2 == 0:

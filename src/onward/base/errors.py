@@ -1,7 +1,5 @@
 """Expected failures and findings. Each names its cause and its fix."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

@@ -1,10 +1,8 @@
 """Markdown as lines, with the headings and fences that a real parser finds in them."""
 
-from __future__ import annotations
-
 import io
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate
@@ -63,8 +61,14 @@ class Document:
         return next((found for found in self.headings if found.title.lower() == title.lower()), None)
 
     def unfenced(self, start: int = 0, end: int | None = None) -> Iterator[tuple[int, str]]:
-        fenced = self._fenced_lines
-        return ((at, line) for at, line in enumerate(self.lines[start:end], start) if at not in fenced)
+        numbered, fenced = enumerate(self.lines[start:end], start), self._fenced_lines
+        return ((at, line) for at, line in numbered if at not in fenced) if fenced else numbered
+
+    def prose(self, start: int = 0, end: int | None = None) -> list[tuple[int, str]]:
+        """`unfenced`, with only the first row of each table."""
+        numbers, fenced = self._outside_tables, self._fenced_lines
+        chosen = numbers[bisect_left(numbers, start) : None if end is None else bisect_left(numbers, end)]
+        return [(at, self.lines[at]) for at in chosen if at not in fenced]
 
     @property
     def headings(self) -> list[Heading]:
@@ -79,13 +83,14 @@ class Document:
         return {at for fence in self.fences for at in range(fence.at, fence.end)}
 
     @cached_property
+    def _outside_tables(self) -> list[int]:
+        lines = self.lines
+        return [at for at, line in enumerate(lines) if line[0] != "|" or not at or lines[at - 1][0] != "|"]
+
+    @cached_property
     def _outline(self) -> tuple[list[Heading], list[Fence]]:
         # Table rows hold neither headings nor fences and are most of a bank, so the parser skips them.
-        numbers = [
-            at
-            for at, line in enumerate(self.lines)
-            if line[0] != "|" or at == 0 or self.lines[at - 1][0] != "|"
-        ]
+        numbers = list(self._outside_tables)
         shown = [self.lines[at].rstrip("\r\n").encode() + b"\n" for at in numbers]
         starts = [0, *accumulate(map(len, shown))]
         numbers.append(len(self.lines))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 
 from onward.base.errors import OnwardError
@@ -34,6 +35,21 @@ def end_group(leader: int) -> None:
 
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(leader, signal.SIGKILL)
+
+
+def folder_entries(location: str) -> Iterator[os.DirEntry[str]]:
+    """What a folder holds, if it exists. Use each entry at once: its `stat` goes through the open folder."""
+    if not os.path.isdir(location):
+        return
+    if sys.platform == "win32":
+        yield from os.scandir(location)
+    else:
+        descriptor = os.open(location, os.O_RDONLY)
+        try:
+            with os.scandir(descriptor) as entries:
+                yield from entries
+        finally:
+            os.close(descriptor)
 
 
 def login_name() -> str:

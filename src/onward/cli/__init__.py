@@ -4,8 +4,7 @@ A command module has a docstring (its help), `GROUP` (its heading in `--help`), 
 `run(project, args) -> Reply`. One that cannot afford argparse has `main(folder, words) -> int` instead.
 """
 
-from __future__ import annotations
-
+import gc
 import json
 import os
 import sys
@@ -28,6 +27,7 @@ class Reply(NamedTuple):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(100_000)  # most commands end before a collection would be worth its time
     words = list(sys.argv[1:] if argv is None else argv)
     as_json = "--json" in (words[: words.index("--")] if "--" in words else words)
     try:
@@ -49,6 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
+    gc.freeze()  # nor is one needed at exit
     return reply.exit_code
 
 

@@ -21,6 +21,7 @@ CREATE TABLE deps(path, line, milestone, name, target TEXT COLLATE NOCASE, bare)
 CREATE INDEX deps_by_row ON deps(path, line, target);
 CREATE INDEX deps_by_target ON deps(target);
 CREATE INDEX bare_deps ON deps(name) WHERE bare;
+CREATE TABLE reusable(path PRIMARY KEY, lines);
 CREATE TABLE documents(path, line, id, kind, title, fields, outcome, delivered);
 CREATE INDEX documents_by_id ON documents(id);
 CREATE INDEX documents_by_path ON documents(path);
@@ -29,9 +30,10 @@ CREATE INDEX needs_by_milestone ON needs(milestone);
 CREATE TABLE listed(path, line, id, retired);
 CREATE INDEX listed_by_id ON listed(id);
 CREATE TABLE milestones(
-    id TEXT COLLATE NOCASE, path PRIMARY KEY, title, kind, rank, outcome, delivered, retired, waiting);
+    id TEXT COLLATE NOCASE, path PRIMARY KEY, title, kind, rank NOT NULL, outcome, delivered, retired NOT NULL,
+    waiting);
 CREATE INDEX milestones_by_id ON milestones(id);
-CREATE INDEX milestones_by_rank ON milestones(retired, rank);
+CREATE UNIQUE INDEX milestones_by_rank ON milestones(retired, rank);
 CREATE TABLE candidates(path, direction, why_deferred, promotion, line);
 CREATE TABLE lanes(path, letter, meaning);
 CREATE TABLE stages(path, id, name, intent, current, line);
@@ -58,4 +60,4 @@ def plan_index(bank: Bank) -> Index:
 
         link_files(database)
 
-    return Index(bank.root, bank.cache, "plan-1", _SCHEMA, [Source(SOURCE, scan, load)], link)
+    return Index(bank.root, bank.cache, "plan-2", _SCHEMA, [Source(SOURCE, scan, load)], link)

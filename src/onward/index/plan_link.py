@@ -23,18 +23,15 @@ SELECT id, path,
     outcome, delivered, kind = 'record', 0
 FROM (SELECT *, substr(id, 1, instr(id || '-', '-') - 1) AS parent FROM documents WHERE kind != 'spec') d
 """
-# A name without a milestone means a task of the same milestone, else the only task with that end.
+# A name without a milestone means a task of the same milestone, else a milestone, else the only task that
+# ends so. (An entry of an ID column, such as T01, can look like a milestone.)
 _BARE_NAMES = """
 UPDATE deps SET target = coalesce(
     (SELECT id FROM tasks WHERE id = deps.milestone || '.' || deps.name),
+    (SELECT id FROM milestones WHERE id = deps.name),
     (SELECT min(id) FROM tasks WHERE key = lower(deps.name) HAVING count(*) = 1),
     name)
 WHERE bare
-"""
-# An entry of an ID column, such as T01, can look like a milestone.
-_LOOKALIKES = """
-UPDATE deps SET bare = 1 WHERE NOT bare AND instr(name, '.') = 0
-    AND EXISTS (SELECT 1 FROM tasks WHERE id = deps.milestone || '.' || deps.name)
 """
 _WAITING = """
 UPDATE milestones SET waiting = 1 WHERE NOT retired AND EXISTS (
@@ -114,7 +111,7 @@ LIMIT 1
 
 def link_files(database: Database) -> None:
     database.execute("DELETE FROM problems WHERE source = ?", (_SOURCE,))
-    for statement in ("DELETE FROM milestones", _MILESTONES, _LOOKALIKES, _BARE_NAMES, _WAITING):
+    for statement in ("DELETE FROM milestones", _MILESTONES, _BARE_NAMES, _WAITING):
         database.execute(statement)
     for rule, sql, fix in _RULES:
         found = [Problem(rule, path, line, message, fix) for path, line, message in database.execute(sql)]

@@ -5,28 +5,29 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache
+from zlib import crc32
 
 from onward.bank import milestones
 from onward.bank.fields import Field, fields
 from onward.bank.layout import HISTORY, HISTORY_INDEX, MILESTONES, STAGES, TECH_STACK, Bank
 from onward.bank.names import AGGREGATE, MILESTONE_ID, status_file
 from onward.bank.status import Columns, StatusReader, damage, unclear_dependency
+from onward.bank.tables import Table
 from onward.base.errors import Problem
 from onward.base.markdown import Document
 from onward.index.plan import SOURCE
 from onward.index.store import Database, forget, report
 
 _TABLES = ("documents", "needs", "listed", "candidates", "lanes", "stages", "harnesses")
-_QUALIFIED = re.compile(rf"(?:{MILESTONE_ID}|{AGGREGATE})(?:\.|$)", re.IGNORECASE)
-_encoded = cache(json.dumps)
+_BETWEEN = "\x1e"
+_QUALIFIED = re.compile(rf"(?:{MILESTONE_ID}|{AGGREGATE})\.", re.IGNORECASE)
 
 
 def load_file(database: Database, bank: Bank, path: str, text: str | None) -> None:
     forget(database, path, *_TABLES)
     name = path.rpartition("/")[2]
     if text is None:
-        forget(database, path, "tasks", "deps")
+        forget(database, path, "tasks", "deps", "reusable")
         return
     file = _File(database, path, Document(text))
     in_history = path.startswith(bank.path(HISTORY))
@@ -107,24 +108,37 @@ class _File:
 
     def _load_tasks(self, reader: StatusReader, *, retired: bool) -> None:
         """Rows that have not moved or changed stay, so that an edit costs little in a long file."""
-        sql = """SELECT line, text, columns FROM tasks WHERE path = ? AND NOT derived
-            AND clauses NOT LIKE '%"condition"%' AND clauses NOT LIKE '%"unreadable"%'"""
-        unchanged = set(self.database.execute(sql, (self.path,)))
+        # For each line of the file, its table's layout and its text if the row there can be reused.
+        stored = self.database.execute("SELECT lines FROM reusable WHERE path = ?", (self.path,)).fetchone()
         lines, first = reader.document.lines, reader.offset + 1
+        old = stored[0].split(_BETWEEN) if stored else []
+        new = [""] * (first + len(lines))
+        old += [""] * (len(new) - len(old))
         layouts: dict[int, str] = {}
-        kept: set[int] = set()
 
-        def is_kept(at: int, columns: Columns) -> bool:
-            layouts[at] = layout = _encoded(columns)
-            if (at + first, lines[at], layout) in unchanged:
-                kept.add(at + first)
-            return at + first in kept
+        def changed_rows(table: Table, columns: Columns) -> list[int]:
+            layout, changed = json.dumps(columns), []
+            mark = str(crc32(layout.encode()))
+            for at in table.rows:
+                if old[at + first] == mark + lines[at]:
+                    new[at + first] = old[at + first]
+                else:
+                    layouts[at] = layout
+                    changed.append(at)
+            return changed
 
-        rows = list(reader.rows(is_kept))
-        known = self.database.execute("SELECT line FROM tasks WHERE path = ?", (self.path,))
-        gone = [(self.path, line) for (line,) in known if line not in kept]
+        rows = list(reader.rows(changed_rows))
+        known = self.database.execute("SELECT json_group_array(line) FROM tasks WHERE path = ?", (self.path,))
+        gone = [
+            (self.path, line) for line in json.loads(known.fetchone()[0]) if not any(new[line : line + 1])
+        ]
         for table in ("tasks", "deps"):
             self.database.executemany(f"DELETE FROM {table} WHERE path = ? AND line = ?", gone)
+        troubled = {problem.line for problem in reader.problems}
+        for row in rows:
+            if not row.derived and row.line not in troubled and _BETWEEN not in lines[row.line - first]:
+                new[row.line] = str(crc32(layouts[row.line - first].encode())) + lines[row.line - first]
+        self.database.execute("REPLACE INTO reusable VALUES (?, ?)", (self.path, _BETWEEN.join(new)))
         tasks, deps = [], []
         for row in rows:
             at, key = row.line - first, row.id.partition(".")[2].lower()

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from onward.base.errors import OnwardError
 from onward.base.files import locate
+from onward.base.system import folder_entries
 
 Listing = dict[str, int]
 MAX_DEPTH = 32
@@ -18,11 +19,7 @@ def scan_folder(root: str, folder: str, suffixes: tuple[str, ...], *, recursive:
     listing: Listing = {}
     pending = [(locate(root, folder), f"{folder}/" if folder else "", 0)]
     for location, prefix, depth in pending:
-        try:
-            entries = list(os.scandir(location))
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        for entry in entries:
+        for entry in folder_entries(location):
             name = entry.name
             if name[0] == ".":
                 continue
@@ -30,7 +27,7 @@ def scan_folder(root: str, folder: str, suffixes: tuple[str, ...], *, recursive:
                 if depth == MAX_DEPTH:
                     message = f"{prefix} is more than {MAX_DEPTH} folders deep"
                     raise OnwardError("too-deep", message, "move its files nearer the top")
-                pending.append((entry.path, f"{prefix}{name}/", depth + 1))
+                pending.append((os.path.join(location, name), f"{prefix}{name}/", depth + 1))
             elif name.endswith(suffixes):
                 try:  # not `suppress`: this loop is most of a warm command's work
                     found = entry.stat()

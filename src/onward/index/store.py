@@ -1,7 +1,5 @@
 """A SQLite file that mirrors a set of files and is thrown away whenever it is in doubt."""
 
-from __future__ import annotations
-
 import marshal
 import os
 import sqlite3

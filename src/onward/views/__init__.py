@@ -1,7 +1,5 @@
 """Results as text and as JSON, shared by the doors."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
