@@ -3,26 +3,40 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from hashlib import sha256
+from io import BytesIO
+from typing import NamedTuple
 
 from onward.bank.layout import Bank
+from onward.base.errors import OnwardError
 from onward.base.files import remove
 from onward.base.git import ask, git, split
 from onward.base.globs import matcher
+from onward.base.userdirs import project_state
 
 # Running a check leaves these behind in projects that have no .gitignore yet.
 _LITTER = ("**/__pycache__/**",)
 _SUBMODULE = b"160000 "
+_SETTINGS = ("safecrlf=false", "splitIndex=false", f"hooksPath={os.devnull}", "looseCompression=1")
+_QUIET = [word for setting in _SETTINGS for word in ("-c", f"core.{setting}")]
+
+
+class Edit(NamedTuple):
+    """A path's "mode blob" before and after. None stands for no file."""
+
+    old: str | None
+    new: str | None
 
 
 class Snapshot:
     """Every tracked and untracked file that git does not ignore, less the bank's bookkeeping."""
 
-    def __init__(self, listing: bytes) -> None:
+    def __init__(self, listing: bytes, tree: str = "") -> None:
         self._listing = listing  # "tag mode blob stage\tpath\0" for each file
+        self.tree = tree  # the ID of a git tree, if the snapshot was kept
 
     @cached_property
     def files(self) -> dict[str, str]:
@@ -43,7 +57,7 @@ class Snapshot:
 
 
 class Worktree:
-    """New blobs go to a store in the cache, so this works where the git directory is read-only."""
+    """New blobs go to a store of Onward's own, so this works where the git directory is read-only."""
 
     def __init__(self, bank: Bank, root: str | None = None) -> None:
         self.bank, self.root = bank, root or bank.root
@@ -53,7 +67,8 @@ class Worktree:
         own = [pattern if pattern[0] in "*\\" else f"\\{pattern}" for pattern in own]
         self.pathspec = ["--", ".", *(f":(exclude,glob){pattern}" for pattern in (*own, *_LITTER))]
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self, *, keep: bool = False) -> Snapshot:
+        """`keep` also stores it as a git tree, to compare with or go back to."""
         with self.staged() as env:
             listing = self._list(env)
             # Git does not look at files that are marked assume-unchanged or skip-worktree.
@@ -65,7 +80,32 @@ class Worktree:
                     git(self.root, "update-index", option, "-z", "--stdin", env=env, stdin=names)
                 self._add(env)
                 listing = self._list(env)
-        return Snapshot(listing + self._submodules(listing))
+            tree = git(self.root, *_QUIET, "write-tree", "--missing-ok", env=env) if keep else b""
+        return Snapshot(listing + self._submodules(listing), tree.decode().strip())
+
+    def git(self, *arguments: str, stdin: bytes = b"", check: bool = True) -> bytes:
+        """Run git so that it sees the snapshots as well as the repository's own objects."""
+        return git(self.root, *arguments, env=self.env, stdin=stdin, check=check)
+
+    def diff(self, old: str, new: str) -> dict[str, Edit] | None:
+        """How two trees or commits differ, less the bookkeeping, or None if one of them is not here."""
+        if not (old.isalnum() and new.isalnum()):
+            return None  # IDs come from evidence files, which anyone can write
+        try:
+            return raw_edits(split(self.git("diff-tree", "-r", "-z", old, new, *self.pathspec)))
+        except OnwardError:
+            return None
+
+    def read(self, entries: Iterable[str | None]) -> dict[str | None, bytes]:
+        """The content of each "mode blob". What is absent or no file is empty."""
+        found: dict[str | None, bytes] = dict.fromkeys(entries, b"")
+        wanted = [entry for entry in found if entry and entry.startswith(("100", "120"))]
+        names = "".join(entry.partition(" ")[2] + "\n" for entry in wanted)
+        output = BytesIO(self.git("cat-file", "--batch", stdin=names.encode()) if wanted else b"")
+        for entry in wanted:
+            if (size := output.readline().split()[-1]).isdigit():
+                found[entry] = output.read(int(size) + 1)[:-1]
+        return found
 
     def changed_since(self, commit: str, snapshot: Snapshot) -> list[str] | None:
         """The paths in which the snapshot differs from a commit, or None if the commit is not here."""
@@ -102,12 +142,17 @@ class Worktree:
     def env(self) -> dict[str, str]:
         """The environment in which git finds the blobs of snapshots beside the repository's own."""
         _, objects, directory = self._places
-        quoted = objects.replace("\\", "\\\\").replace('"', '\\"')
+        durable, cached = project_state(self.bank.root, "objects"), self.bank.scratch("objects")
+        with suppress(OSError):
+            os.makedirs(durable, 0o700, exist_ok=True)
+        # An agent's sandbox may allow no write outside the repository.
+        store, other = (durable, cached) if os.access(durable, os.W_OK) else (cached, durable)
+        others = [each.replace("\\", "\\\\").replace('"', '\\"') for each in (objects, other)]
         return {
             "GIT_DIR": directory,
             "GIT_WORK_TREE": self.root,
-            "GIT_OBJECT_DIRECTORY": self.bank.scratch("objects"),
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{quoted}"',
+            "GIT_OBJECT_DIRECTORY": store,
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(f'"{each}"' for each in others),
         }
 
     @cached_property
@@ -122,17 +167,8 @@ class Worktree:
         return [os.path.join(directory, name) for name in ("index", "objects", "")]
 
     def _add(self, env: dict[str, str]) -> None:
-        settings = ("core.safecrlf=false", "core.splitIndex=false", "core.hooksPath=" + os.devnull)
-        options = [word for setting in (*settings, "core.looseCompression=0") for word in ("-c", setting)]
         git(
-            self.root,
-            *options,
-            "add",
-            "--all",
-            "--sparse",
-            "--no-warn-embedded-repo",
-            *self.pathspec,
-            env=env,
+            self.root, *_QUIET, "add", "--all", "--sparse", "--no-warn-embedded-repo", *self.pathspec, env=env
         )
 
     def _list(self, env: dict[str, str]) -> bytes:
@@ -148,3 +184,13 @@ class Worktree:
                 inner = Worktree(self.bank, location).snapshot()._listing.split(b"\0")[:-1]
                 nested += b"".join(line.replace(b"\t", b"\t" + path + b"/", 1) + b"\0" for line in inner)
         return nested
+
+
+def raw_edits(fields: Sequence[str]) -> dict[str, Edit]:
+    """Git's `--raw -z` output. For a merge, `old` is the first parent's."""
+    edits = {}
+    for details, path in zip(fields[::2], fields[1::2], strict=True):
+        words = details.lstrip("\n:").split()[:-1]
+        modes, blobs = words[: len(words) // 2], words[len(words) // 2 :]
+        edits[path] = Edit(*(f"{modes[at]} {blobs[at]}" if int(modes[at]) else None for at in (0, -1)))
+    return edits
