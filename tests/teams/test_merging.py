@@ -1,0 +1,135 @@
+import random
+import subprocess
+
+import pytest
+
+import onward
+
+STATUS = "onward/memory-bank/status-M01.md"
+MILESTONES = "onward/memory-bank/milestone.md"
+
+
+def use_driver(repo):
+    repo.git("config", "merge.onward.driver", "onward resolve --driver %O %A %B %P")
+    repo.write(".git/info/attributes", "*.md merge=onward\n*.jsonl merge=union\n")
+
+
+def diverge(repo, ours, theirs):
+    """Commit `theirs` on the branch `side` and `ours` on main."""
+    repo.commit("Base")
+    for switch, edit in ((["-c", "side"], theirs), (["main"], ours)):
+        repo.git("switch", "--quiet", *switch)
+        edit()
+        repo.commit()
+
+
+def conflicts(repo, *words):
+    return subprocess.run(["git", *words], cwd=repo.root, capture_output=True).returncode != 0
+
+
+def tasks(project):
+    return {task.id: (task.title, task.state, task.notes) for task in project.list()}
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_random_edits_on_two_branches_merge_with_nothing_lost(repo, seed):
+    rng, project = random.Random(seed), onward.open(repo.root)
+    repo.rows(*(f"| {f'M01.{n} ' * (n % 2)}Task {n} | `[ ]` | |" for n in range(8)))
+    repo.write(STATUS, repo.read(STATUS).replace("\n", rng.choice(["\n", "\r\n"])))
+    expected = {name: list(cells) for name, cells in tasks(project).items()}
+    free = [(name, cell) for name in expected for cell in range(3)]
+    rng.shuffle(free)
+
+    def edit():
+        for _ in range(rng.randrange(3, 10)):
+            text = f"a|b {rng.random()}"
+            if rng.random() < 0.3:
+                expected[project.add(text).id] = [text, "pending", ""]
+                continue
+            name, cell = free.pop()
+            verb = [
+                lambda: project.edit(name, title=text),  # noqa: B023
+                lambda: project.cancel(name),  # noqa: B023
+                lambda: project.edit(name, note=text),  # noqa: B023
+            ][cell]
+            if project.task(name).state == "pending":
+                verb()
+                expected[name][cell] = tasks(project)[name][cell]
+
+    diverge(repo, edit, edit)
+    if seed % 2:
+        use_driver(repo)
+        assert not conflicts(repo, "merge", "side")
+    elif conflicts(repo, "merge", "side"):
+        assert repo.json("resolve")["merged"] == [STATUS]
+    assert {name: list(cells) for name, cells in tasks(project).items()} == expected
+    assert project.status().problems == [] and repo.git("ls-files", "--unmerged") == ""
+
+
+@pytest.mark.parametrize("has_driver", [True, False])
+def test_a_true_disagreement_stays_a_conflict_in_its_own_row(repo, has_driver):
+    repo.rows(*(f"| M01.{n} Task | `[ ]` | Check: `true` |" for n in (1, 2, 3)))
+    diverge(
+        repo,
+        lambda: [repo.text("done", "1"), repo.text("done", "2")],
+        lambda: [repo.text("cancel", "2"), repo.text("done", "3")],
+    )
+    if has_driver:
+        use_driver(repo)
+    assert conflicts(repo, "merge", "side")
+    assert repo.run("resolve").returncode == 1
+    inside = repo.read(STATUS).split("<<<<<<<")[1].split(">>>>>>>")[0]
+    assert inside.count("M01.2") == 2 and "M01.1" not in inside and "M01.3" not in inside
+    assert repo.task("1")["proof"] == repo.task("3")["proof"] == "proven"
+
+
+def test_a_file_resolved_by_hand_is_left_alone(repo):
+    repo.rows("| M01.1 A | `[ ]` | |")
+    diverge(repo, lambda: repo.add("Ours"), lambda: repo.add("Theirs"))
+    assert conflicts(repo, "merge", "side")
+    repo.write(STATUS, "Mine\n")
+    assert repo.run("resolve").returncode == 1 and repo.read(STATUS) == "Mine\n"
+
+
+def open_milestone(repo, name, title):
+    with onward.open(repo.root).writing() as writer:
+        writer.add_milestone(name, title, f"**Goal.** {title}.")
+    task = repo.add(title, "--milestone", name, "--check", f"echo {name}")
+    repo.text("done", task)
+    repo.add(f"After {title}", "--milestone", name, "--after", task)
+
+
+def test_new_milestones_from_both_sides_are_kept(repo):
+    diverge(repo, lambda: open_milestone(repo, "A01", "Ours"), lambda: open_milestone(repo, "B01", "Theirs"))
+    use_driver(repo)
+    assert not conflicts(repo, "merge", "side")
+    status = repo.json("status")
+    assert [each["title"] for each in status["milestones"]] == ["Ours", "Theirs"] and not status["problems"]
+    assert "Ours.\n\n## B01 - Theirs\n" in repo.read(MILESTONES)
+
+
+def test_two_first_tasks_share_the_milestone_that_add_opened(repo):
+    diverge(repo, lambda: repo.add("Ours"), lambda: repo.add("Theirs"))
+    assert conflicts(repo, "merge", "side")
+    assert repo.json("resolve")["renumbered"] == {}
+    assert [task["title"] for task in repo.json("list")["tasks"]] == ["Ours", "Theirs"]
+
+
+@pytest.mark.parametrize("has_driver", [True, False])
+@pytest.mark.parametrize("how", ["main merges side", "side merges main", "side rebases main"])
+def test_the_unmerged_side_of_a_milestone_collision_is_renumbered(repo, how, has_driver):
+    diverge(repo, lambda: open_milestone(repo, "M01", "Main"), lambda: open_milestone(repo, "M01", "Side"))
+    if has_driver:
+        use_driver(repo)
+    branch, verb, other = how.split()
+    repo.git("switch", "--quiet", branch)
+    assert conflicts(repo, verb[:-1], other)
+    assert repo.json("resolve")["renumbered"] == {"M01": "M02"}
+    listed = repo.json("list")
+    found = {task["title"]: task for task in listed["tasks"]}
+    assert listed["problems"] == [] and len(found) == 4
+    for title, milestone in (("Main", "M01"), ("Side", "M02")):
+        task = found[title]
+        assert (task["id"][:3], task["proof"], task["checks"]) == (milestone, "proven", ["echo M01"])
+        assert found[f"After {title}"]["after"] == [task["id"]]
+    assert repo.git("diff", "--name-only") == repo.git("ls-files", "--others", "--exclude-standard") == ""
