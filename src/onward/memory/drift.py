@@ -1,0 +1,124 @@
+"""What became of cited text that is no longer in its place: it moved, changed or is gone."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+from onward.base.errors import OnwardError
+from onward.base.text import clip, counted
+from onward.memory.anchors import Anchor, Sighting, intact
+from onward.memory.passages import Source, read_source
+
+MAX_FILES = 100
+_ALIKE = 0.6
+_SHOWN = 80
+
+
+def follow(root: str, anchor: Anchor, source: Source | None) -> Sighting:
+    """`source` is the cited file, if it still exists."""
+    left = _remains(anchor, source) if source else None
+    if source and left:
+        if source.hash(*left) == anchor.hash and (anchor.symbol or anchor.copies == 1):
+            return Sighting(source.path, *source.span(*left))
+        if not anchor.first:  # the file or symbol is still here, so it is what changed
+            return _changed(anchor, source, *left)
+    if moved := next((found for found in elsewhere(root, anchor) if found.path not in anchor.twins), None):
+        return moved
+    if source and left:
+        return _changed(anchor, source, *left)
+    return Sighting("", change=f"{anchor} is gone" if source else f"{anchor.path} is gone")
+
+
+def elsewhere(root: str, anchor: Anchor) -> Iterator[Sighting]:
+    """The cited text in other files that git does not ignore."""
+    from onward.base.git import git, split
+
+    suffix = os.path.splitext(anchor.path)[1]
+    key = max(anchor.quote.replace("\0", "\n").replace("\ufffd", "\n").split("\n"), key=len).strip()[:200]
+    tracked = "--untracked" if os.path.exists(os.path.join(root, ".git")) else "--no-index"
+    search = ["grep", tracked, "--exclude-standard", "--no-color", "-lzF", "-e", key, "--"]
+    places = [f"*{suffix}"] if not key or suffix == ".md" else [":!*.md"]
+    paths = [path for path in split(git(root, *search, *places, check=False)) if path != anchor.path]
+    paths.sort(key=lambda path: os.path.basename(path) != os.path.basename(anchor.path))
+    for path in paths[:MAX_FILES]:
+        with suppress(OnwardError):
+            if (source := read_source(root, path)) and (found := intact(anchor, source)):
+                yield found
+
+
+def quoted_lines(anchor: Anchor) -> list[str]:
+    """The cited text, if the note holds all of it."""
+    lines = anchor.quote.split("\n")
+    return lines if anchor.quote and len(lines) == Source.size_of(anchor.hash) else []
+
+
+def _remains(anchor: Anchor, source: Source) -> tuple[int, int] | None:
+    """The passage that stands where the cited one stood."""
+    if anchor.is_whole_file:
+        return 0, len(source.lines)
+    if anchor.symbol:
+        from onward.memory.symbols import find_symbol
+
+        passages = [source.passage(found.start, found.end) for found in find_symbol(source, anchor.symbol)]
+        same = [passage for passage in passages if source.hash(*passage) == anchor.hash]
+        size = Source.size_of(anchor.hash)
+        return min(same or passages, key=lambda each: abs(each[1] - each[0] - size), default=None)
+    return _likeness(anchor, source)
+
+
+def _likeness(anchor: Anchor, source: Source) -> tuple[int, int] | None:
+    """Each surviving line votes for where the passage starts. With no survivors, the closest line does."""
+    from difflib import get_close_matches
+
+    size, hint = Source.size_of(anchor.hash), source.passage(anchor.first, anchor.last)[0]
+    lines = [line.strip().decode(errors="replace") for line in source.lines]
+    quoted = {line.strip(): at for at, line in enumerate(quoted_lines(anchor))}
+    if not quoted:
+        return (hint, min(hint + size, len(lines))) if hint < len(lines) else None
+    counts = Counter(lines)
+    unique = {line: at for line, at in quoted.items() if counts[line] == 1 and len(line) > 3}
+    if anchor.copies > 1 or not unique:
+        longest = max(quoted, key=len)
+        near = [line[:200] for line in lines[max(hint - 200, 0) : hint + 200] if line not in quoted]
+        unique = dict.fromkeys(get_close_matches(longest[:200], near, 1, _ALIKE), quoted[longest])
+    places = [(at, unique[line]) for at, line in enumerate(lines) if line in unique]
+    if not places:
+        return None
+    votes = Counter(at - offset for at, offset in places)
+    start = max(votes, key=lambda start: (votes[start], -abs(start - hint)))
+    starts = [at - offset for at, offset in places if abs(at - offset - start) <= size + 10]
+    return max(starts[0], 0), min(starts[-1] + size, len(lines))
+
+
+def _changed(anchor: Anchor, source: Source, start: int, end: int) -> Sighting:
+    was, size = quoted_lines(anchor), Source.size_of(anchor.hash)
+    if was and not source.is_binary:
+        how = _first_difference(was, source.text(start, end).split("\n"))
+    else:
+        how = f"it had {counted(size, 'line')} and has {end - start}" if size != end - start else ""
+    change = f"{anchor} changed: {how}" if how else f"{anchor} changed"
+    return Sighting(source.path, *source.span(start, end), change)
+
+
+def _first_difference(was: list[str], now: list[str]) -> str:
+    from difflib import SequenceMatcher
+
+    from onward.base.secrets import mask
+
+    edits = [edit for edit in SequenceMatcher(None, was, now[:1000]).get_opcodes() if edit[0] != "equal"]
+    if not edits:
+        return ""
+    verb, at, _, place, _ = edits[0]
+    old, new = (
+        clip(mask("".join(line)[:2000].strip()), _SHOWN)
+        for line in (was[at : at + 1], now[place : place + 1])
+    )
+    said = {"insert": f"`{new}` was added", "delete": f"`{old}` was removed"}.get(
+        verb, f"`{old}` is now `{new}`"
+    )
+    said = f"`{old}` is indented differently" if verb == "replace" and old == new else said
+    more = sum(max(edit[2] - edit[1], edit[4] - edit[3]) for edit in edits) - 1
+    return f"{said}, and {counted(more, 'more line')}" if more else said

@@ -1,0 +1,53 @@
+"""Where notes live: in the checkout, or in the user's own folders."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from onward.bank.layout import Bank
+from onward.base.userdirs import project_data, user_data
+
+FOLDER = "notes"
+DORMANT = "dormant"  # a folder in each store's `notes`
+JOURNAL = "docs/history/knowledge.md"
+NAMES = ("project", "private", "user")
+
+
+class Store(NamedTuple):
+    """Each store is laid out as a bank, and so has its own lock, cache and knowledge journal."""
+
+    name: str
+    bank: Bank
+
+    @property
+    def folder(self) -> str:
+        """The notes' folder, relative to `bank.root`."""
+        return self.bank.path(FOLDER)
+
+    def file(self, identifier: str, *, dormant: bool = False) -> str:
+        """A note's path relative to `bank.root`."""
+        return f"{self.folder}/{f'{DORMANT}/' * dormant}{identifier}.md"
+
+    def shown(self, file: str) -> str:
+        """The path that people see: absolute for a note outside the checkout."""
+        return file if self.name == "project" else os.path.join(self.bank.root, file)
+
+    def within(self, shown: str) -> str:
+        """The reverse of `shown`."""
+        return shown if self.name == "project" else shown.removeprefix(os.path.join(self.bank.root, ""))
+
+
+def store(bank: Bank, name: str, *, create: bool = False) -> Store:
+    if name == "project":
+        return Store(name, bank)
+    root = project_data(bank.root) if name == "private" else user_data("user")
+    if create:
+        os.makedirs(root, mode=0o700, exist_ok=True)
+    return Store(name, Bank(os.path.realpath(root), ""))
+
+
+def stores(bank: Bank) -> list[Store]:
+    """The project's store, and those of the others that hold notes."""
+    every = [store(bank, name) for name in NAMES]
+    return every[:1] + [each for each in every[1:] if os.path.isdir(os.path.join(each.bank.root, FOLDER))]
