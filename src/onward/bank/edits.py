@@ -1,4 +1,4 @@
-"""Writing tasks and milestones. Each function returns the whole new text and changes only its own bytes."""
+"""Writing tasks. Each function returns the whole new text and changes only its own bytes."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping, Sequence
 
 from onward.bank import clauses
-from onward.bank.milestones import entries, specs
 from onward.bank.names import MARKERS
 from onward.bank.status import CHECKBOX, LEADING_ID, MAX_ROW_CHARACTERS, Columns, columns_of
 from onward.bank.tables import cells, new_table, row, tables, with_cell
@@ -14,8 +13,7 @@ from onward.base.errors import OnwardError
 from onward.base.markdown import Document, as_code
 
 Clauses = Mapping[str, Sequence[str]]
-_TASK_HEADER = ("Item", "State", "Notes")
-_INDEX_HEADER = ("Milestone", "Status File", "Summary")
+TASK_HEADER = ("Item", "State", "Notes")
 
 
 def edited_row(
@@ -56,40 +54,21 @@ def with_rows(document: Document, tasks: Sequence[tuple[str, str, str, Clauses]]
         has_tasks = any("`[" in document.lines[at] for at in table.rows[:5])
         if columns and ("state" in table.header or has_tasks):
             return document.replaced(table.end, table.end, "".join(_row(columns, *task) for task in tasks))
-    return with_rows(Document(document.with_block(len(document.lines), new_table(_TASK_HEADER))), tasks)
-
-
-def new_status(milestone: str, title: str) -> str:
-    return f"# Status {milestone} - {title}\n\n{new_table(_TASK_HEADER)}"
-
-
-def with_milestone(document: Document, milestone: str, title: str, body: str) -> str:
-    """milestone.md with a new specification, last in priority, and its index row."""
-    known = specs(document)
-    following = document.section("Candidate Directions")
-    at = known[-1].end if known else following.at if following else len(document.lines)
-    document = Document(document.with_block(at, f"## {milestone} - {title}\n\n{body}\n"))
-    link = f"[status-{milestone}.md](status-{milestone}.md)"
-    texts = {"milestone": milestone, "id": milestone, "status file": link, "status": link, "summary": title}
-    texts |= {"goal": title, "name": title, "title": title}
-    listed = {entry.at for entry in entries(document)}
-    for table in tables(document):
-        if table.header[:1] == ("milestone",) or listed.intersection(table.rows):
-            new = [milestone, *(texts.get(name, "") for name in table.header[1:] or ("status", "summary"))]
-            return document.replaced(table.end, table.end, row(new))
-    index = f"## Status Files\n\n{new_table(_INDEX_HEADER)}{row([milestone, link, title])}"
-    return document.with_block(specs(document)[0].at, index)
+    return with_rows(Document(document.with_block(len(document.lines), new_table(TASK_HEADER))), tasks)
 
 
 def _row(columns: Columns, task: str, title: str, state: str, said: Clauses) -> str:
-    texts = dict.fromkeys(range(max(len(columns.header), columns.notes + 1, columns.state + 1)), "")
-    texts[columns.state] = as_code(MARKERS[state])
+    texts = [""] * max(len(columns.header), columns.notes + 1, columns.state + 1)
+    texts[columns.state] = f"`{MARKERS[state]}`"
     texts[columns.title] = f"{task} {title}"
     if columns.id is not None and columns.id != columns.title:
         texts[columns.id], texts[columns.title] = task, title
-    for key, items in said.items():
-        _set_clause(texts, columns, key, items)
-    return _within_limit(row(list(texts.values())))
+    own = {clauses.key_of(name): at for at, name in enumerate(columns.header) if at != columns.notes}
+    written = {key: clauses.written(key, items) for key, items in said.items() if items}
+    for key in written.keys() & own.keys():
+        texts[own[key]] = written.pop(key).partition(": ")[2]
+    texts[columns.notes] = "; ".join(written.values())
+    return _within_limit(row(texts))
 
 
 def _set_clause(texts: dict[int, str], columns: Columns, key: str, items: Sequence[str]) -> None:

@@ -53,12 +53,3 @@ def resolve_dependencies(plan: Plan, names: Sequence[str], waiter: str | None, m
             message = f"waiting for {target} would make a cycle through {reached.pop()}"
             raise OnwardError("dependency-cycle", message, "leave that dependency out")
     return list(dict.fromkeys(targets))
-
-
-def next_milestone_id(taken: set[str], lane: str = "M") -> str:
-    """The number after the lane's highest, so that no ID is used twice."""
-    numbers = [int(name[1:].partition("-")[0]) for name in taken if name[0] == lane and name[1].isdigit()]
-    number = max(numbers, default=0) + 1
-    if number > 99:
-        raise OnwardError("lane-full", f"lane {lane} has used all 99 IDs", "choose a new lane letter")
-    return f"{lane}{number:02}"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from onward.bank import edits
 from onward.bank.layout import MILESTONES, Bank
-from onward.bank.names import new_suffix
+from onward.bank.names import derived_suffix, new_suffix
 from onward.bank.status import Columns
 from onward.base.change import Change
 from onward.base.errors import OnwardError
@@ -44,26 +44,38 @@ class PlanWriter:
         document.lines[at] = self._written[task.id] = new
         self.change.write(task.path, str(document))
 
-    def new_id(self, milestone: str) -> str:
-        suffix = new_suffix(lambda suffix: suffix in self._suffixes or self.plan.has_suffix(suffix))
-        self._suffixes.add(suffix)
+    def new_id(self, milestone: str, seed: str = "") -> str:
+        """A random ID. With a `seed` the same ones come again, so that a preview can show them."""
+        suffix = derived_suffix(seed, len(self._suffixes))[:5] if seed else ""
+        if seed and self._is_taken(suffix):
+            return self.new_id(milestone, seed + "+")
+        self._suffixes.add(suffix := suffix or new_suffix(self._is_taken))
         return f"{milestone}.{suffix}"
+
+    def _is_taken(self, suffix: str) -> bool:
+        return suffix in self._suffixes or self.plan.has_suffix(suffix)
 
     def add_rows(self, path: str, rows: Sequence[tuple[str, str, str, edits.Clauses]]) -> None:
         """Append an (ID, title, state, clauses) for each task to a status file."""
-        self.change.write(path, edits.with_rows(self._intact(path), rows))
+        self.change.write(path, edits.with_rows(self.intact(path), rows))
 
-    def add_milestone(self, milestone: str, title: str, body: str) -> str:
-        """Write the specification, index row and empty status file. Returns that file's path."""
-        index, path = self.bank.path(MILESTONES), self.bank.path(f"memory-bank/status-{milestone}.md")
-        if self.change.read(path) is not None:
-            raise OnwardError("milestone-exists", f"{path} exists already", "choose another milestone ID")
-        document = self._intact(index)
-        self.change.write(index, edits.with_milestone(document, milestone, title, body))
-        self.change.write(path, edits.new_status(milestone, title).replace("\n", document.newline))
-        return path
+    def add_milestones(self, new: Sequence[tuple[str, str, str]]) -> None:
+        """Write the specification, index row and empty status file of each (ID, title, body)."""
+        from onward.bank import specs
 
-    def _intact(self, path: str) -> Document:
+        index = self.bank.path(MILESTONES)
+        document = self.intact(index)
+        self.change.write(index, specs.with_milestones(document, new))
+        for milestone, title, _ in new:
+            path = self.status_path(milestone)
+            if self.change.read(path) is not None:
+                raise OnwardError("milestone-exists", f"{path} exists already", "choose another milestone ID")
+            self.change.write(path, specs.new_status(milestone, title).replace("\n", document.newline))
+
+    def status_path(self, milestone: str) -> str:
+        return self.bank.path(f"memory-bank/status-{milestone}.md")
+
+    def intact(self, path: str) -> Document:
         """A file to add to. In a conflict or an open fence, the addition could be lost."""
         for problem in self.plan.errors_in(path):
             if problem.rule in ("merge-conflict", "open-fence"):

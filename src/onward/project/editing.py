@@ -113,8 +113,11 @@ def _destination(writer: PlanWriter, name: str | None, after: Sequence[str]) -> 
     unfinished = [each for each in active if not each.waiting and {"pending", "blocked"} & each.states.keys()]
     for chosen in started or unfinished or active[-1:]:
         return chosen.milestone, plan.milestone(chosen.milestone).path
-    identifier = rules.next_milestone_id(plan.milestone_ids())
-    return identifier, writer.add_milestone(identifier, _FIRST_TITLE, _FIRST_SPEC)
+    from onward.plan.ids import MilestoneIds
+
+    identifier = MilestoneIds(writer.bank, plan).new()
+    writer.add_milestones([(identifier, _FIRST_TITLE, _FIRST_SPEC)])
+    return identifier, writer.status_path(identifier)
 
 
 def _said(
