@@ -30,6 +30,7 @@ _BOOKKEEPING = (
     "memory-bank/amend-*.md",
     "memory-bank/option-*.md",
     "memory-bank/suggested.txt",
+    "memory-bank/goal.txt",
     "docs/history/*.md",
     "evidence/*.jsonl",
     "notes/**/*.md",
