@@ -1,0 +1,147 @@
+"""The index of notes and all other searchable text. Parsers load only when a file changed.
+
+Each store of notes has an index in its own cache, so private text never reaches the checkout. The project's
+also holds the bank's core documents. Tasks, history and the project's docs, which only `recall` reads, have
+one more.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from onward.bank.layout import Bank
+from onward.base.errors import OnwardError, Problem
+from onward.index.scan import Listing, scan_files, scan_folder
+from onward.index.store import Database, Files, Index, Source
+from onward.memory.stores import Store, stores
+
+if TYPE_CHECKING:
+    from onward.memory.notes import Note
+
+SUFFIXES = (".md", ".MD", ".Md", ".markdown")
+CORE_DOCUMENTS = ("product", "architecture", "tech-stack", "lessons")
+
+# A passage is a note, a section or a task row, or part of a long one. `search` has its terms under its `id`.
+# `edges.relation` is `cites` (a file), `paths` (a glob), `signature`, `supersedes` or `links`.
+_SCHEMA = """
+CREATE TABLE passages(id INTEGER PRIMARY KEY AUTOINCREMENT, path, line, kind, state, length, title, labels, text);
+CREATE INDEX passages_by_path ON passages(path, length);
+CREATE VIRTUAL TABLE search USING fts5(head, body, tokenize = "ascii tokenchars '.+#'");
+CREATE VIRTUAL TABLE terms USING fts5vocab(search, row);
+CREATE TABLE totals(passages, length);
+CREATE TABLE notes(path PRIMARY KEY, name, id COLLATE NOCASE, kind, status, dormant, scope, store, created, data);
+CREATE INDEX notes_by_name ON notes(name);
+CREATE INDEX notes_by_id ON notes(id);
+CREATE INDEX notes_by_kind ON notes(kind);
+CREATE TABLE edges(path, relation, target COLLATE NOCASE);
+CREATE INDEX edges_by_path ON edges(path);
+CREATE INDEX edges_by_target ON edges(relation, target);
+CREATE TABLE vectors(id INTEGER PRIMARY KEY, model, data)
+"""
+
+
+class Shelf:
+    """One index, and the store whose paths it holds."""
+
+    def __init__(self, store: Store, name: str, scans: dict[str, Callable[[], Listing]]) -> None:
+        self.store = store
+        self._refusals: dict[str, Problem] = {}
+        sources = [self._source(source, scan) for source, scan in scans.items()]
+        self.index = Index(store.bank.root, store.bank.cache, f"{name}-1", _SCHEMA, sources, _count)
+        self.query = self.index.query
+        store.bank.settle()
+        self.index.refresh()
+
+    def problems(self) -> list[Problem]:
+        found = [*self._refusals.values(), *self.index.problems()]
+        return [problem._replace(path=self.store.shown(problem.path)) for problem in found]
+
+    def _source(self, name: str, scan: Callable[[], Listing]) -> Source:
+        store, refusals = self.store, self._refusals
+
+        def scan_or_name() -> Listing:
+            try:
+                return scan()
+            except OnwardError as error:
+                refusals[name] = Problem(error.code, store.bank.path(name), 1, error.message, error.fix)
+                return {}
+
+        def load(database: Database, files: Files) -> None:
+            from onward.memory.catalog_load import load_files
+
+            load_files(database, store, name, files)
+
+        return Source(name, scan_or_name, load)
+
+
+class Catalog:
+    """The notes of every store, as the files had them when this was first used. Make one for each verb."""
+
+    def __init__(self, bank: Bank) -> None:
+        self.bank = bank
+
+    @cached_property
+    def shelves(self) -> list[Shelf]:
+        return [_note_shelf(store) for store in stores(self.bank)]
+
+    def find(self, where: str = "1", *parameters: object) -> list[Note]:
+        """Notes by a condition on their id, kind, status, dormant, scope, store, created or path."""
+        sql = f"SELECT path, data FROM notes WHERE {where} ORDER BY path"
+        return [_note(shelf, *row) for shelf in self.shelves for row in shelf.query(sql, *parameters)]
+
+    def related(self, relation: str, targets: Sequence[str]) -> list[Note]:
+        """Notes of any status with one of `targets` as a cited file (`cites`), a `signature`, and so on."""
+        edges = "SELECT path FROM edges WHERE relation = ? AND target IN (SELECT value FROM json_each(?))"
+        return self.find(f"path IN ({edges})", relation, json.dumps(list(targets)))
+
+    def similar(self, text: str, limit: int = 5) -> list[Note]:
+        """The active and dormant notes whose words are most like `text`, the closest first."""
+        from onward.memory.ranking import Query, rank
+
+        matches = rank(self.shelves, Query(text), "state IN ('active', 'dormant')", depth=limit * 4)
+        sql = "SELECT path, data FROM notes WHERE path = ?"
+        places = dict.fromkeys((match.shelf, match.path) for match in matches)
+        return [_note(shelf, *row) for shelf, path in list(places)[:limit] for row in shelf.query(sql, path)]
+
+    def problems(self) -> list[Problem]:
+        """What could not be read or understood."""
+        return [problem for shelf in self.shelves for problem in shelf.problems()]
+
+
+def _note_shelf(store: Store) -> Shelf:
+    bank = store.bank
+    scans: dict[str, Callable[[], Listing]] = {
+        "notes": lambda: scan_folder(bank.root, store.folder, SUFFIXES, recursive=True)
+    }
+    if store.name == "project":
+        scans["memory-bank"] = lambda: scan_files(bank.root, core_documents(bank))
+    return Shelf(store, "notes", scans)
+
+
+def core_documents(bank: Bank) -> list[str]:
+    return [bank.path(f"memory-bank/{name}.md") for name in CORE_DOCUMENTS]
+
+
+def note_name(reference: str) -> str:
+    """The last part of a note's ID, path or wiki link, by which `edges` know it."""
+    name = reference.strip("[] ").partition("|")[0].partition("#")[0].rpartition("/")[2]
+    return name.strip().lower().removesuffix(".md")
+
+
+def _count(database: Database) -> None:
+    database.execute(
+        "REPLACE INTO totals(rowid, passages, length) SELECT 1, count(*), total(length) FROM passages"
+    )
+
+
+def _note(shelf: Shelf, path: str, data: str) -> Note:
+    from onward.memory.anchors import anchor_from
+    from onward.memory.notes import Note
+
+    given: dict[str, Any] = json.loads(data)
+    given = {name: tuple(value) if isinstance(value, list) else value for name, value in given.items()}
+    anchors = tuple(map(anchor_from, given.pop("anchors", ())))
+    return Note(**given, anchors=anchors, path=shelf.store.shown(path))

@@ -1,0 +1,145 @@
+"""Loading changed files into the catalog, as passages."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
+
+from onward.index.store import Database, Files, forget, report
+from onward.memory.anchors import anchor_data
+from onward.memory.catalog import note_name
+from onward.memory.notes import Note, read_note, title_of
+from onward.memory.stores import Store
+from onward.memory.words import Vocabulary
+
+if TYPE_CHECKING:
+    from onward.base.markdown import Document
+
+PASSAGE_CHARACTERS = 5000
+_BATCH = 50  # files whose new words are stemmed together
+
+
+class Passage(NamedTuple):
+    """`state` is a note's status, `dormant`, or empty for other text. `labels` weigh as a title does."""
+
+    line: int
+    kind: str
+    state: str
+    title: str
+    labels: str
+    text: str
+
+
+def load_files(database: Database, store: Store, source: str, files: Files) -> None:
+    vocabulary = Vocabulary()
+    read = ((path, _passages(database, store, source, path, text)) for path, text in files)
+    while batch := list(islice(read, _BATCH)):
+        new = [(path, each) for path, passages in batch for each in _unseen(database, path, passages)]
+        vocabulary.encode(" ".join(f"{passage.labels} {passage.text}" for _, passage in new))
+        for path, passage in new:
+            head, body = vocabulary.encode(passage.labels), vocabulary.encode(passage.text)
+            sql = "INSERT INTO passages(path, length, line, kind, state, title, labels, text) VALUES (?,?,?,?,?,?,?,?)"
+            row = database.execute(sql, (path, body.count(" ") + body.count(",") + 1, *passage)).lastrowid
+            database.execute("INSERT INTO search(rowid, head, body) VALUES (?, ?, ?)", (row, head, body))
+
+
+def _passages(database: Database, store: Store, source: str, path: str, text: str | None) -> list[Passage]:
+    if source == "notes":
+        forget(database, path, "notes", "edges")
+    if text is None:
+        return []
+    if source != "notes":
+        from onward.memory.documents import document_passages
+
+        passages, problems = document_passages(store.bank, path, text)
+        report(database, source, problems)
+        return passages
+    note, problems = read_note(store, path, text)
+    report(database, source, [problem._replace(path=path) for problem in problems])
+    _keep_note(database, path, note)
+    return list(_note_passages(note))
+
+
+def _unseen(database: Database, path: str, passages: list[Passage]) -> list[Passage]:
+    """Keep the file's passages that still read the same, with their vectors, and return the others."""
+    sql = "SELECT id, line, kind, state, title, labels, text FROM passages WHERE path = ?"
+    old: dict[tuple[str, ...], list[tuple[int, int]]] = {}
+    for row in database.execute(sql, (path,)).fetchall():
+        old.setdefault(row[2:], []).append(row[:2])
+    new = []
+    for passage in passages:
+        if not (same := old.get(passage[1:])):
+            new.append(passage)
+        elif (kept := same.pop())[1] != passage.line:
+            database.execute("UPDATE passages SET line = ? WHERE id = ?", (passage.line, kept[0]))
+    if gone := [row[:1] for rows in old.values() for row in rows]:
+        for table in ("passages", "search", "vectors"):
+            database.executemany(f"DELETE FROM {table} WHERE rowid = ?", gone)
+    return new
+
+
+def _keep_note(database: Database, path: str, note: Note) -> None:
+    data = {name: value for name, value in zip(Note._fields, note, strict=True) if value and name != "path"}
+    data |= {"id": note.id, "text": note.text, "anchors": [anchor_data(anchor) for anchor in note.anchors]}
+    columns = (note.id, note.kind, note.status, note.dormant, note.scope, note.store, note.created)
+    row = (path, note_name(note.id), *columns, json.dumps(data))
+    database.execute("INSERT INTO notes VALUES (?,?,?,?,?,?,?,?,?,?)", row)
+    edges = {
+        "cites": [os.path.normpath(anchor.path).replace(os.sep, "/") for anchor in note.anchors],
+        "paths": note.paths,
+        "signature": note.signatures,
+        "supersedes": map(note_name, note.supersedes),
+        "links": map(note_name, [*note.links, *_linked(note.text)]),
+    }
+    if rows := {(path, relation, target) for relation, targets in edges.items() for target in targets}:
+        database.executemany("INSERT INTO edges VALUES (?, ?, ?)", rows)
+
+
+def _linked(text: str) -> list[str]:
+    if "[[" not in text and ".md" not in text:
+        return []
+    import re
+
+    return [wiki or file for wiki, file in re.findall(r"\[\[([^\[\]\n]+)\]\]|\]\(([^\s():]+\.md)[#)]", text)]
+
+
+def _note_passages(note: Note) -> Iterator[Passage]:
+    state = "dormant" if note.dormant and note.status == "active" else note.status
+    is_first_line = note.title == title_of(note.text) and not note.text.startswith("#")
+    names = [note.id, note.description, note.scope, *note.tags, *note.aliases, *note.paths]
+    names += [f"{anchor.path} {anchor.symbol}" for anchor in note.anchors]
+    labels = " ".join(filter(None, names if is_first_line else [note.title, *names]))[:PASSAGE_CHARACTERS]
+    whole = Passage(note.line, note.kind, state, note.title, labels, note.text)
+    if len(note.text) <= PASSAGE_CHARACTERS:
+        yield whole
+        return
+    from onward.base.markdown import Document
+
+    for at, heading, text in sections(Document(note.text)):
+        yield from pieces(whole._replace(line=note.line + at, labels=f"{labels} {heading}", text=text))
+
+
+def sections(document: Document, without: Iterable[int] = ()) -> Iterator[tuple[int, str, str]]:
+    """The first line, heading and text of each section that has any, less the lines in `without`."""
+    lines = [line.rstrip("\r\n") for line in document.lines]
+    for at in without:
+        lines[at] = ""
+    starts = [(0, ""), *((heading.at, heading.title) for heading in document.headings)]
+    for (at, heading), (end, _) in zip(starts, [*starts[1:], (len(lines), "")], strict=True):
+        if any(line.strip() for line in lines[at + bool(heading) : end]):
+            yield at, heading, "\n".join(lines[at:end]).rstrip()
+
+
+def pieces(passage: Passage) -> Iterator[Passage]:
+    """A passage cut to size: between paragraphs if it can be, else between lines or words."""
+    text, line, start = passage.text, passage.line, 0
+    while start < len(text):
+        end = start + PASSAGE_CHARACTERS
+        if end < len(text):
+            cuts = (text.rfind(gap, start + PASSAGE_CHARACTERS // 2, end) for gap in ("\n\n", "\n", " "))
+            end = next((cut + 1 for cut in cuts if cut > 0), end)
+        yield passage._replace(line=line, text=text[start:end])
+        line, start = line + text.count("\n", start, end), end

@@ -1,0 +1,188 @@
+"""Scoring passages against a query.
+
+FTS5 proposes candidates. They are scored here, with statistics from all shelves together, because FTS5's
+own scores cannot be compared between indexes and are zero for any word in half of a small store.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from itertools import pairwise
+from math import exp, log
+from typing import TYPE_CHECKING
+
+from onward.memory.english import STOP_WORDS
+from onward.memory.words import Vocabulary, forms
+
+if TYPE_CHECKING:
+    from onward.memory.catalog import Shelf
+
+SATURATION = 1.2  # BM25's k1
+LENGTH_EFFECT = 0.75  # BM25's b
+HEAD = 2.0  # occurrences that one in a title, tag or cited name is worth
+LEAD, LEAD_TERMS = 1.0, 30  # the extra worth of a passage's first terms, and how quickly it fades
+NEAR, NEAR_TERMS = 0.3, 6  # the weight of two neighbours in the query that are close in the passage
+REPEAT = 0.5  # a term said n times in the query counts n to this power
+
+MAX_WORDS = 2000  # of a longer query, the distinct words at its start and end
+MAX_TERMS = 32  # the rarest
+_COLUMNS = "p.id, path, line, kind, state, length, title, head, body"
+
+
+class Query:
+    """`terms` are in the order typed. Stop words count only in quotes, or when there is nothing else."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        words = text.split()
+        if len(words) > MAX_WORDS:
+            words = list(dict.fromkeys(words))
+            del words[MAX_WORDS // 2 : max(len(words), MAX_WORDS) - MAX_WORDS // 2]
+        said = [(form, _is_quoted(word)) for word in words for form in forms(word[:MAX_WORDS])]
+        kept = [form for form, is_quoted in said if is_quoted or form not in STOP_WORDS]
+        self.forms = (kept or [form for form, _ in said])[: MAX_WORDS * 2]
+        stems = Vocabulary().stems(set(self.forms))
+        self.terms = [stems[form] for form in self.forms]
+        self.counts: dict[str, int] = {}  # of passages, for each term that any has
+        self.weights: dict[str, float] = {}
+        self.pairs: list[tuple[str, str]] = []
+        self.passages, self.usual_length = 0, 1.0
+
+    def weigh(self, shelves: Sequence[Shelf]) -> None:
+        """Learn how rare each term is."""
+        times = dict.fromkeys(self.terms, 0)
+        for term in self.terms:
+            times[term] += 1
+        length = 0
+        sql = "SELECT term, doc FROM json_each(?) CROSS JOIN terms ON term = value"
+        for shelf in shelves:
+            for passages, terms in shelf.query("SELECT passages, length FROM totals WHERE passages"):
+                self.passages, length = self.passages + passages, length + terms
+                for term, count in shelf.query(sql, json.dumps(list(times))):
+                    self.counts[term] = self.counts.get(term, 0) + count
+        self.usual_length = length / self.passages if length else 1.0
+        weights = {
+            term: log(1 + (self.passages - count + 0.5) / (count + 0.5)) * times[term] ** REPEAT
+            for term, count in self.counts.items()
+        }
+        self.weights = dict(sorted(weights.items(), key=lambda item: -item[1])[:MAX_TERMS])
+        known = [term for term in self.terms if term in self.weights]
+        self.pairs = [pair for pair in dict.fromkeys(pairwise(known)) if pair[0] != pair[1]][: MAX_TERMS * 2]
+
+
+class Match:
+    """A passage and its `scores`, by what earned them. `places` has where each of the query's terms is."""
+
+    def __init__(self, shelf: Shelf, row: tuple[int, str, int, str, str, int, str, str, str]) -> None:
+        self.shelf = shelf
+        (
+            self.id,
+            self.path,
+            self.line,
+            self.kind,
+            self.state,
+            self.length,
+            self.title,
+            self.head,
+            self.body,
+        ) = row
+        self.scores: dict[str, float] = {}
+        self.places: dict[str, list[int]] = {}
+        self.replaces = ""  # the superseded note that led here
+
+    @property
+    def score(self) -> float:
+        return sum(self.scores.values())
+
+
+def rank(
+    shelves: Sequence[Shelf], query: Query, where: str = "1", *, depth: int = 50, effort: int = 3000
+) -> list[Match]:
+    """Up to `depth` passages from each shelf, the best first. `effort` is how many FTS5 may have to score."""
+    if not query.passages:
+        query.weigh(shelves)
+    if not query.weights:
+        return []
+    rare: list[str] = []
+    for term in sorted(query.weights, key=query.counts.__getitem__):
+        effort -= query.counts[term]
+        if effort < 0 and rare:
+            break
+        rare.append(term)
+    sql = f"SELECT p.id FROM search(?1) CROSS JOIN passages p ON p.id = search.rowid WHERE ({where})"
+    found = []
+    for shelf in shelves:
+        ids = []
+        order = f"ORDER BY bm25(search, {HEAD}) LIMIT {depth}"
+        if len(rare) < len(query.weights):
+            narrowed = f"{sql} AND +search.rowid IN (SELECT rowid FROM search(?2)) {order}"
+            ids = shelf.query(narrowed, _any_of(list(query.weights)), _any_of(rare))
+        if not ids:
+            ids = shelf.query(f"{sql} {order}", _any_of(list(query.weights)))
+        found += fetch(
+            shelf, query, "p.id IN (SELECT value FROM json_each(?))", json.dumps([id for (id,) in ids])
+        )
+    return best_first(found)
+
+
+def fetch(shelf: Shelf, query: Query, where: str, *parameters: object) -> list[Match]:
+    """Chosen passages, scored by their words."""
+    sql = f"SELECT {_COLUMNS} FROM passages p CROSS JOIN search ON search.rowid = p.id WHERE {where}"
+    matches = [Match(shelf, row) for row in shelf.query(sql, *parameters)]
+    for match in matches:
+        _score(query, match)
+    return matches
+
+
+def best_first(matches: list[Match]) -> list[Match]:
+    return sorted(matches, key=lambda match: (-match.score, match.path, match.line))
+
+
+def _score(query: Query, match: Match) -> None:
+    weights, places = query.weights, match.places
+    for at, term in enumerate(match.body.replace(",", " ").split()):
+        if term in weights:
+            places.setdefault(term, []).append(at)
+    head = weights.keys() & match.head.replace(",", " ").split()
+    damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * match.length / query.usual_length)
+
+    def worth(count: float) -> float:
+        return count * (SATURATION + 1) / (count + damping)
+
+    words = lead = title = near = 0.0
+    for term in head:
+        places.setdefault(term, [])
+    for term, found in places.items():
+        count = len(found)
+        early = count + LEAD * exp(-found[0] / LEAD_TERMS) if found else 0
+        words += weights[term] * worth(count)
+        lead += weights[term] * (worth(early) - worth(count))
+        if term in head:
+            title += weights[term] * (worth(early + HEAD * damping / SATURATION) - worth(early))
+    for first, second in query.pairs:
+        if places.get(first) and places.get(second):
+            closeness = _closeness(places[first], places[second])
+            near += NEAR * (weights[first] + weights[second]) / 2 * worth(closeness)
+    match.scores = {"words": words, "lead": lead, "title": title, "near": near}
+
+
+def _closeness(firsts: list[int], seconds: list[int]) -> float:
+    """How often the second term is near the first. Right after it counts 1, and other places less."""
+    total, at = 0.0, 0
+    for first in firsts:
+        while at < len(seconds) and seconds[at] < first:
+            at += 1
+        after = seconds[at] - first if at < len(seconds) else NEAR_TERMS + 1
+        gap = min(after, first - seconds[at - 1] + 1) if at else after
+        total += 1 / gap if gap <= NEAR_TERMS else 0
+    return total
+
+
+def _is_quoted(word: str) -> bool:
+    word = word.rstrip(".,:;?!)")
+    return len(word) > 2 and word[0] in "`'\"" and word[-1] == word[0]
+
+
+def _any_of(terms: list[str]) -> str:
+    return " OR ".join(f'"{term}"' for term in terms)  # a term never holds a quote

@@ -1,0 +1,68 @@
+"""Search results as text."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from onward.base.text import clip, counted, indent, one_line
+from onward.views import View
+
+if TYPE_CHECKING:
+    from onward.memory.hits import Hit
+    from onward.project.recalling import Recalled
+
+DEFAULT_BUDGET = 4000
+MIN_BUDGET = 400
+
+
+def recalled_view(found: Recalled, *, budget: int = DEFAULT_BUDGET, explain: bool = False) -> View:
+    """As many whole hits as fit in `budget` characters, the best first."""
+    ending = [_next(found.hits)]
+    if found.problems:
+        count = counted(len({problem.path for problem in found.problems}), "file")
+        ending.insert(0, clip(f"{count} not fully read, such as {found.problems[0]}", budget // 5))
+    weights = ", ".join(f"{term} {weight:g}" for term, weight in found.terms.items())
+    lines = [clip(f"Terms: {weights or 'none that any text has'}", budget // 5)] if explain else []
+    room = budget - sum(len(line) + 1 for line in lines + ending) - 60
+    shown = 0
+    for hit in found.hits:
+        text = hit_text(hit, explain=explain)
+        if shown and len(text) >= room:
+            break
+        lines.append(clip(text, room - 1))
+        room, shown = room - len(text) - 1, shown + 1
+    if left := len(found.hits) - shown:
+        lines.append(f"Left out: {counted(left, 'hit')}; raise --budget")
+    elif found.more:
+        lines.append("There are more matches; raise --limit")
+    return [*lines, "" if found.hits else "Nothing matches.", *ending]
+
+
+def hit_text(hit: Hit, *, explain: bool = False) -> str:
+    """Its place and standing, then what it says."""
+    marks = [
+        hit.kind,
+        hit.store if hit.store != "project" else "",
+        hit.state if hit.state != "active" else "",
+    ]
+    marks.append("STALE" if hit.freshness == "stale" else hit.freshness if hit.id else "")
+    is_repeated = hit.snippet.startswith(hit.title.removesuffix("…")) or hit.title.endswith(hit.snippet)
+    head = f"{hit.path}:{hit.line} [{', '.join(filter(None, marks))}]"
+    lines = [f"! {clip(one_line(change), 200)}" for change in hit.changes[:3]]
+    lines += [max(hit.title, hit.snippet, key=len)] if is_repeated else [hit.snippet]
+    if hit.replaces:
+        lines.append(f"(supersedes {hit.replaces}, which matched)")
+    if explain:
+        parts = ", ".join(f"{name} {score:.2f}" for name, score in hit.scores.items())
+        lines.append(f"score {hit.score:.2f}: {parts}")
+    return (head if is_repeated else f"{head} {hit.title}") + "\n" + indent("\n".join(lines))
+
+
+def _next(hits: list[Hit]) -> str:
+    if not hits:
+        return 'Next: try other words or --all; once you know, onward remember "FACT"'
+    if stale := next((hit for hit in hits[:3] if hit.freshness == "stale"), None):
+        from shlex import quote
+
+        return f"Next: onward note dispute {quote(clip(stale.id, 100))}"
+    return f"Next: read {clip(hits[0].path, 100)}:{hits[0].line}"
