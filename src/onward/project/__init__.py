@@ -33,12 +33,14 @@ if TYPE_CHECKING:
     from onward.project import founding as _founding
     from onward.project import proving as _proving
     from onward.project import reading as _reading
+    from onward.project import recalling as _recalling
 else:
     _brief = _Module("onward.brief")
     _editing = _Module("onward.project.editing")
     _founding = _Module("onward.project.founding")
     _proving = _Module("onward.project.proving")
     _reading = _Module("onward.project.reading")
+    _recalling = _Module("onward.project.recalling")
 
 
 class Project(Workspace):
@@ -62,3 +64,5 @@ class Project(Workspace):
     start = _proving.start
     check = _proving.check
     done = _proving.done
+
+    recall = _recalling.recall
