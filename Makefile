@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test test-outside lint format bench
+.PHONY: install demo test test-hosts test-outside lint format bench
 
 install: $(INSTALLED)
 
@@ -17,8 +17,12 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/python -m pytest -q -n auto
 
+test-hosts: $(INSTALLED)
+	.ci/install-hosts
+	$(BIN)/python -m pytest -q -n 2 -m outside tests/hosts
+
 test-outside: $(INSTALLED)
-	$(BIN)/python -m pytest -q -n 2 -m outside
+	$(BIN)/python -m pytest -q -n 2 -m outside --ignore tests/hosts
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

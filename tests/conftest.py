@@ -3,16 +3,21 @@ import os
 import pytest
 from support import BIN, Repo, outside_data
 
+OUTSIDE = (
+    *("GIT_", "XDG_", "ONWARD_", "CLAUDE", "CODEX_", "COPILOT_", "DSH_", "GEMINI_"),
+    *("ANTHROPIC_", "OPENAI_", "LLM_"),
+)
+
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path_factory, monkeypatch):
-    """No test sees the developer's home, git settings or Onward variables."""
+    """No test sees the developer's home, git settings, agent programs or API keys."""
     home = tmp_path_factory.mktemp("home")
     (home / ".gitconfig").write_text(
         "[user]\nname = Tester\nemail = tester@example.com\n[init]\ndefaultBranch = main\n"
     )
     for name in list(os.environ):
-        if name.startswith(("GIT_", "XDG_", "ONWARD_ACTOR", "ONWARD_DEBUG")):
+        if name.startswith(OUTSIDE) and name not in ("ONWARD_CORPUS", "ONWARD_RECALL_EVAL"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
