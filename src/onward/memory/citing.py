@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 
 from onward.base.errors import OnwardError, did_you_mean
 from onward.base.files import locate, relative
@@ -11,6 +12,7 @@ from onward.base.secrets import find_secrets
 from onward.base.text import some
 from onward.memory.anchors import Anchor, parse_citation, sight
 from onward.memory.drift import elsewhere
+from onward.memory.excerpts import is_withheld
 from onward.memory.passages import Source, read_source
 
 MAX_ANCHORS = 50
@@ -46,6 +48,15 @@ def renew(root: str, anchors: Iterable[Anchor]) -> list[Anchor]:
             anchor = anchor._replace(symbol=_name_at(source, anchor.symbol, now.first))
         renewed += _anchored(root, Anchor(now.path, anchor.symbol, *lines))
     return list(dict.fromkeys(renewed))
+
+
+def standing(root: str, anchors: Iterable[Anchor]) -> list[str]:
+    """Citations, as absolute paths, of what stands in the anchors' places. Those that are gone are dropped."""
+    citations = []
+    for anchor in anchors:
+        with suppress(OnwardError):
+            citations += [os.path.join(root, str(each)) for each in renew(root, [anchor])]
+    return citations
 
 
 def _name_at(source: Source, name: str, line: int) -> str:
@@ -114,9 +125,7 @@ def _unique_around(source: Source, start: int, end: int) -> str:
 
 def _quote(root: str, source: Source, start: int, end: int) -> str:
     """A note is shared, so it repeats nothing that looks like a secret or that git is told to ignore."""
-    from onward.base.git import ask
-
-    if source.is_binary or source.path.startswith(".git/") or ask(root, "check-ignore", "--", source.path):
+    if source.is_binary or is_withheld(root, source.path):
         return ""
     text = source.text(start, end)
     if any(find_secrets(text)):

@@ -144,15 +144,15 @@ def slug(text: str, limit: int = 40) -> str:
 def _take(found: dict[str, Any], key: str, given: Any) -> None:
     """Put one entry among a note's fields, or raise ValueError with the rest of a sentence about it."""
     if key == "cites":
-        items = given if isinstance(given, list) else [given] if isinstance(given, dict) else _texts(given)
+        items = given if isinstance(given, list) else [given] if isinstance(given, dict) else as_texts(given)
         found["anchors"] = (*found.get("anchors", ()), *map(anchor_from, items))
     elif isinstance(_FIELDS.get(key), tuple):
-        items = [item.removeprefix("#") for item in _texts(given)] if key == "tags" else _texts(given)
+        items = [item.removeprefix("#") for item in as_texts(given)] if key == "tags" else as_texts(given)
         found[key] = (*found.get(key, ()), *items)
-    elif isinstance(given, dict) or (isinstance(given, list) and len(_texts(given)) > 1):
+    elif isinstance(given, dict) or (isinstance(given, list) and len(as_texts(given)) > 1):
         raise ValueError("must be one value")
     else:
-        _take_text(found, key, "".join(_texts(given)) if isinstance(given, list) else str(given).strip())
+        _take_text(found, key, "".join(as_texts(given)) if isinstance(given, list) else str(given).strip())
 
 
 def _take_text(found: dict[str, Any], key: str, text: str) -> None:
@@ -177,7 +177,7 @@ def _take_text(found: dict[str, Any], key: str, text: str) -> None:
         found[key] = text
 
 
-def _texts(given: Any) -> list[str]:
+def as_texts(given: Any) -> list[str]:
     """A list, or one line with commas. An unquoted `[[wiki link]]` is a nested list to YAML."""
     items = (
         given if isinstance(given, list) else [given] if isinstance(given, dict) else str(given).split(",")

@@ -1,5 +1,6 @@
-"""Show one task with its evidence."""
+"""Show a task with its evidence, a note or a trace."""
 
+from onward.base.errors import OnwardError
 from onward.cli import Reply
 from onward.cli.parsing import Args, Parser
 from onward.project import Project
@@ -9,9 +10,38 @@ GROUP = "tasks"
 
 
 def configure(parser: Parser) -> None:
-    parser.add_argument("id", metavar="ID")
+    parser.add_argument("id", metavar="ID", help="with --links, a file's path will do as well")
+    parser.add_argument(
+        "--links", action="store_true", help="what links to, cites, supersedes or came from it"
+    )
 
 
 def run(project: Project, args: Args) -> Reply:
-    detail = project.show(args.id)
+    if args.links:
+        from onward.project.linking import links
+        from onward.views.notes import links_view
+
+        found = links(project, args.id)
+        return Reply(found, links_view(found))
+    try:
+        detail = project.show(args.id)
+    except OnwardError as error:
+        if reply := error.code == "unknown-task" and _remembered(project, args.id):
+            return reply
+        raise
     return Reply(detail, detail_view(detail))
+
+
+def _remembered(project: Project, name: str) -> Reply | None:
+    from onward.memory import lookup
+    from onward.memory.catalog import Catalog
+    from onward.project import linking, tracing
+    from onward.views.notes import note_view, trace_view
+
+    if lookup.matching(Catalog(project.bank), name):
+        shown = linking.show_note(project, name)
+        return Reply(shown, note_view(shown))
+    if tracing.trace_paths(project, name):
+        traced = tracing.show_trace(project, name)
+        return Reply(traced, trace_view(traced, whole=True))
+    return None

@@ -1,0 +1,81 @@
+"""What a note points at, and which note a name means."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from onward.bank.names import TASK_ID
+from onward.memory.notes import Note
+
+
+class Target(NamedTuple):
+    """`relation` is `links`, `cites`, `supersedes`, `superseded-by`, `came-from` or `mentions`."""
+
+    relation: str
+    name: str
+    line: int = 1
+
+
+def targets(note: Note) -> list[Target]:
+    named = {
+        "links": note.links,
+        "came-from": note.sources,
+        "supersedes": note.supersedes,
+        "superseded-by": [note.superseded_by] if note.superseded_by else [],
+    }
+    found = [Target(relation, _bare(name)) for relation, names in named.items() for name in names]
+    found += [Target("cites", anchor.path) for anchor in note.anchors]
+    return list(dict.fromkeys([*found, *in_text(note.text, note.line)]))
+
+
+def in_text(text: str, line: int = 1) -> Iterator[Target]:
+    """Markdown links, wiki links and task IDs. What is in code is not a link."""
+    for task in re.findall(rf"\b{TASK_ID}\b", text):
+        yield Target("mentions", task)
+    if "]]" not in text and "](" not in text and "]:" not in text:
+        return
+    import pyromark
+
+    data, position = text.encode(), 0
+    events: Any = pyromark.events_with_range(text, options=pyromark.Options.ENABLE_WIKILINKS)
+    for event, span in events:
+        tag = event.get("Start") if isinstance(event, dict) else None
+        link = (tag.get("Link") or tag.get("Image")) if isinstance(tag, dict) else None
+        if link and link["link_type"] != "Email" and (name := link["dest_url"].partition("#")[0].strip()):
+            line, position = line + data.count(b"\n", position, span["start"]), span["start"]
+            yield Target("links", name, line)
+
+
+def is_external(name: str) -> bool:
+    return "://" in name or name.startswith(("mailto:", "tel:", "data:", "//"))
+
+
+class Names:
+    """A name is an ID, a file's name, an alias, a title or the random end of an ID, in any letter case."""
+
+    def __init__(self, notes: Iterable[Note]) -> None:
+        self._ranks: list[dict[str, list[Note]]] = [defaultdict(list) for _ in range(3)]
+        for note in notes:
+            end = note.id.rpartition("-")[2]
+            ranks = ([note.id], [note.id.rpartition("/")[2], *note.aliases], [note.title, end])
+            for rank, names in zip(self._ranks, ranks, strict=True):
+                for key in set(map(_key, names)):
+                    rank[key].append(note)
+
+    def matches(self, name: str) -> list[Note]:
+        key = _key(_bare(name))
+        return next((rank[key] for rank in self._ranks if key in rank), [])
+
+
+def _bare(name: str) -> str:
+    """A name that may be written as a link."""
+    if name.startswith("[[") and name.endswith("]]"):
+        return name[2:-2].partition("|")[0].partition("#")[0].strip()
+    return name.rpartition("](")[2][:-1].strip("<>") if name.startswith("[") and name.endswith(")") else name
+
+
+def _key(name: str) -> str:
+    return name.casefold().removesuffix(".md").replace("_", "-").replace(" ", "-")

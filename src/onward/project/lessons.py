@@ -1,0 +1,53 @@
+"""Lessons from failures: offered when a check recovers, and shown when its failure returns."""
+
+from __future__ import annotations
+
+import shlex
+
+from onward.base.text import clip, one_line
+from onward.memory import lookup, usage
+from onward.memory.anchors import freshness
+from onward.memory.catalog import Catalog
+from onward.project.workspace import Workspace
+
+_SHOWN, _OFFERED, _LENGTH = 3, 2, 500
+
+
+def lessons_for(project: Workspace, signature: str) -> list[str]:
+    """Lines to print under a failure."""
+    found = lookup.answering(Catalog(project.bank), signature) if signature else []
+    lines = []
+    for note in found[:_SHOWN]:
+        state, changes = freshness(project.root, note.anchors, note.disputed)
+        doubt = f" [stale: {clip(changes[0], 200)}]" if state == "stale" else ""
+        lines.append(f"Lesson {note.id}{doubt}: {clip(one_line(note.text), _LENGTH)}")
+    usage.touch(project.bank, [note.path for note in found[:_SHOWN]])
+    return lines + [f"and {len(found) - _SHOWN} older lessons"] * (len(found) > _SHOWN)
+
+
+def offer(project: Workspace, task: str) -> list[str]:
+    """Lines that offer to keep a lesson for the task's latest failures that have since passed and have none."""
+    passed: set[str] = set()
+    failures: dict[str, str] = {}
+    for record in reversed(project.evidence(task).all("check")):
+        command, signature = str(record.get("command")), str(record.get("signature") or "")
+        if record.get("outcome") == "passed":
+            passed.add(command)
+        elif command in passed and signature.isalnum() and record.get("outcome") != "changed-tree":
+            error = record.get("error") or command
+            failures.setdefault(
+                signature, " ".join(map(str, error)) if isinstance(error, list) else str(error)
+            )
+    if not failures or not offers_enabled(project):
+        return []
+    lines, catalog = [], Catalog(project.bank)
+    for signature in [each for each in failures if not lookup.answering(catalog, each)][:_OFFERED]:
+        lines += [
+            f"This failure is fixed: {clip(one_line(failures[signature]), 160)}",
+            f'  If it could return: onward remember "CAUSE AND FIX" --failure {signature} --source {shlex.quote(task)}',
+        ]
+    return lines
+
+
+def offers_enabled(project: Workspace) -> bool:
+    return bool(project.settings().table("lessons", offer=True)["offer"])

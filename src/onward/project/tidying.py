@@ -1,0 +1,70 @@
+"""Looking after the notes as a whole."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from onward.base.errors import OnwardError, Problem
+from onward.memory import lookup
+from onward.memory.catalog import Catalog
+from onward.memory.notes import Note
+from onward.project.workspace import Workspace
+
+_RESTFUL = ("orphaned-note", "unused-note")
+
+
+class Tidied(NamedTuple):
+    """`dormant` are the notes that were moved or, unless `applied`, would be. `findings` still stand."""
+
+    findings: list[Problem]
+    dormant: list[Note]
+    applied: bool
+
+
+def tidy(project: Workspace, *, apply: bool = False) -> Tidied:
+    """Report on every store. `apply` only moves notes to the dormant store, and changes no text."""
+    from onward.project import note_rules
+    from onward.project.linking import Graph
+
+    graph = Graph(project)
+    findings = [*lookup.problems(graph.catalog), *note_rules.integrity(graph)]
+    findings += [*note_rules.upkeep(project, graph.notes), *note_rules.unused(project, graph.notes)]
+    idle = {problem.path for problem in findings if problem.rule in _RESTFUL}
+    resting = [note for note in graph.notes if note.path in idle and note.kind not in note_rules.BINDING]
+    if not apply:
+        return Tidied(findings, resting, False)
+    moved, refusals = _put_away(project, resting)
+    gone = idle & {note.path for note in resting} - {problem.path for problem in refusals}
+    return Tidied([problem for problem in findings if problem.path not in gone] + refusals, moved, True)
+
+
+def inbox_items(project: Workspace) -> list[Problem]:
+    """The findings about notes that only a person's or an agent's judgement can settle."""
+    report = tidy(project)
+    resting = {note.path for note in report.dormant}
+    return [each for each in report.findings if not (each.rule in _RESTFUL and each.path in resting)]
+
+
+def requirement_checks(project: Workspace) -> list[tuple[str, str]]:
+    """The ID and command of each active requirement in the checkout that carries a check."""
+    catalog = Catalog(project.bank)
+    notes = [note for note in lookup.active(catalog, "requirement") if note.store == "project"]
+    for problem in lookup.problems(catalog, shared=True):
+        if any(note.path == problem.path for note in notes):
+            raise problem.refusal()  # its check may be among what could not be read
+    return sorted((note.id, note.check) for note in notes if note.check)
+
+
+def _put_away(project: Workspace, notes: list[Note]) -> tuple[list[Note], list[Problem]]:
+    from onward.project.remembering import opened
+    from onward.project.revising import move
+
+    moved, refusals = [], []
+    for place in dict.fromkeys(note.store for note in notes):
+        with opened(project, place) as (home, change):
+            for note in (note for note in notes if note.store == place):
+                try:
+                    moved.append(move(home, change, note, dormant=True))
+                except OnwardError as error:
+                    refusals.append(Problem(error.code, note.path, 1, error.message, error.fix, "warning"))
+    return moved, refusals
