@@ -2,93 +2,151 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from onward.bank.layout import MILESTONES, TECH_STACK
 from onward.base import git
-from onward.base.errors import OnwardError
+from onward.base.errors import OnwardError, UsageError
+from onward.base.globs import matcher
+from onward.base.text import counted, one_line, some
 from onward.plan import rules
 from onward.plan.model import Task
 from onward.plan.view import Plan
-from onward.project import reading
+from onward.project import budgeting, reading, remarks
+from onward.project.guarding import Work, pins_now
 from onward.project.workspace import Workspace
+from onward.proof.budget import rounds
 from onward.proof.checks import Check, distinct, own_checks
+from onward.proof.evidence import Record
+from onward.proof.pins import Finding
+from onward.proof.tree import Worktree
 
 if TYPE_CHECKING:
     from onward.proof.runs import Run, Runner
-    from onward.proof.tree import Snapshot
 
 Echo = Callable[[bytes], object]
+_RECORDED_FINDINGS = 100
 
 
 class Checked(NamedTuple):
+    """`findings` are what the guards of `done` would refuse."""
+
     task: Task | None
     runs: list[Run]
+    findings: Sequence[Finding] = ()
+    remarks: Sequence[str] = ()
 
 
 class Done(NamedTuple):
     task: Task
     runs: list[Run]
     next: Task | None
+    waived: Sequence[Finding] = ()
+    remarks: Sequence[str] = ()
 
 
 def start(project: Workspace, name: str | None = None, *, take: bool = False) -> Task:
     """Begin a task, by default the next one. `take` takes it over from whoever started it."""
+    task = project.task(name) if name else reading.next_task(project).task
+    if not task:
+        raise OnwardError("nothing-ready", "no task is ready", "see why with `onward next`")
+    if task.is_open:
+        budgeting.require_budget(project, task)
+    now = Worktree(project.bank).snapshot(keep=True)  # before the lock: git may be slow
     with project.writing() as writer:
-        task = project.task(name) if name else reading.next_task(project).task
-        if not task:
-            raise OnwardError("nothing-ready", "no task is ready", "see why with `onward next`")
+        task = project.task(task.id) if name else reading.next_task(project).task or task
         rules.require_state(task, "start")
         _require_ready(project, writer.plan, task)
         if not take:
             _require_own(project, task)
         if task.owner != project.actor:
+            _metrics(project, task)  # a term that cannot be read must not be pinned
+            record: Record = {"event": "start", "base": git.head(project.root), "snapshot": now.tree}
+            if not project.evidence(task.id).origin:
+                record["pins"] = pins_now(project, task, now).stored()
             writer.edit(task, state="in_progress")
-            project.record(task.id, {"event": "start", "base": git.head(project.root)})
+            project.record(task.id, record)
     return project.task(task.id)
 
 
 def check(project: Workspace, name: str | None = None, *, echo: Echo | None = None) -> Checked:
     """Run a task's checks or, with no task named or in progress, the project's. A failure raises."""
-    plan = project.plan()
-    task = project.task(name) if name else reading.current_task(project, plan)
-    runs = _run(project, task, checks_of(project, plan, task), echo, reuse=False)
+    from onward.project.detaching import require_idle
+
+    if task := project.task(name) if name else reading.current_task(project, project.plan()):
+        require_idle(project, task)
+    return run_checks(project, task, echo)
+
+
+def run_checks(project: Workspace, task: Task | None, echo: Echo | None) -> Checked:
+    checks = checks_of(project, project.plan(), task)
+    runner = project.runner(task.id if task else "project", echo)
+    now = runner.worktree.snapshot(keep=bool(task))
+    work = Work(project, task, runner.worktree, now) if task and task.is_open else None
+    runs = runner.run(_affected(work, checks) if work else checks, now, reuse=False)
     if task and not task.retired:
         project.record(task.id, *(run.record() for run in runs))
-    _require_passed(task, runs, f"onward check {task.id}" if task else "onward check")
-    return Checked(task, runs)
+    findings = work.findings(checks) if work else []
+    if failed := _failed(runs):
+        refusal = failed.refusal(f"onward check {task.id}" if task else "onward check")
+        said = remarks.on_failure(project, work, runner, failed)
+        raise OnwardError("check-failed", *refusal, task=task, runs=runs, findings=findings, remarks=said)
+    return Checked(task, runs, findings)
 
 
-def done(project: Workspace, name: str | None = None, *, echo: Echo | None = None) -> Done:
-    """Close a task once its checks pass on the present tree. This also proves a claimed row."""
-    plan = project.plan()
-    task = project.task(name) if name else reading.current_task(project, plan)
-    if not task:
-        raise OnwardError("which-task", "you have no task in progress", "name one: `onward done ID`")
+def done(
+    project: Workspace,
+    name: str | None = None,
+    *,
+    echo: Echo | None = None,
+    waive: str | None = None,
+    wait: float = 0,
+) -> Done:
+    """Close a task once its guards and checks pass on the present tree. This also proves a claimed row.
+
+    `waive` is a reason to override the guards; nothing overrides a failed check. `wait` is how many seconds
+    to wait for checks that run detached.
+    """
+    from onward.project.detaching import require_idle
+
+    if waive is not None and not waive.strip():
+        raise UsageError("a waiver needs a reason", 'write `--waive "REASON"`')
+    task = named_or_current(project, name, "done")
     if task.proof in ("proven", "waived"):
         return Done(task, [], reading.next_task(project).task)
-    checks = _closing_checks(project, plan, task)
-    runs = _run(project, task, checks, echo, reuse=True)
+    require_idle(project, task, wait)
+    if task.is_open or task.state == "completed":
+        _require_own(project, task)
+        budgeting.require_budget(project, task)
+    checks = _closing_checks(project, project.plan(), task)
+    runner = project.runner(task.id, echo)
+    runner.accepts_no_tests = bool(waive)
+    work, runs, findings = _prove(project, task, checks, runner, bool(waive))
     records = [run.record() for run in runs if not run.reused]
-    if not all(run.passed for run in runs):
-        project.record(task.id, *records, {"event": "failed"})
-        _require_passed(task, runs, f"onward done {task.id}")
+    _require_sign_off(work, runs, records)
+    if findings:
+        records.append(_waiver(waive or "", findings))
     with project.writing() as writer:
-        task = project.task(task.id)
-        if _closing_checks(project, writer.plan, task) != checks:
-            message = f"the checks of {task.id} were changed while they ran"
+        fresh = project.task(task.id)
+        if (_closing_checks(project, writer.plan, fresh), fresh.clauses) != (checks, task.clauses):
+            message = f"the row or the checks of {task.id} were changed while the checks ran"
             raise OnwardError("changed", message, f"run `onward done {task.id}` again")
-        if task.state != "completed":
-            writer.edit(task, state="completed")
-        passes = [{"command": run.command, "folder": run.folder, "tree": run.tree} for run in runs]
-        closed = {"event": "done", "proof": "proven", "commit": git.head(project.root), "checks": passes}
-        project.record(task.id, *records, closed)
-    return Done(project.task(task.id), runs, reading.next_task(project).task)
+        if fresh.state != "completed":
+            writer.edit(fresh, state="completed")
+        project.record(task.id, *records, _closing_record(work, runs, findings))
+    said = remarks.on_success(project, work, runs)
+    return Done(project.task(task.id), runs, reading.next_task(project).task, findings, said)
+
+
+def named_or_current(project: Workspace, name: str | None, command: str) -> Task:
+    if task := project.task(name) if name else reading.current_task(project, project.plan()):
+        return task
+    raise OnwardError("which-task", "you have no task in progress", f"name one: `onward {command} ID`")
 
 
 def checks_of(project: Workspace, plan: Plan, task: Task | None) -> list[Check]:
-    """The task's own checks, then the project's. One that cannot be read stops everything."""
+    """The task's own checks, the project's, then its metric. One that cannot be read stops everything."""
     unreadable = plan.errors_in(project.bank.path(TECH_STACK))
     if task:
         unreadable += [
@@ -97,7 +155,9 @@ def checks_of(project: Workspace, plan: Plan, task: Task | None) -> list[Check]:
     for problem in unreadable:
         raise problem.refusal()
     own = own_checks(task.clauses.get("check", ()) if task else (), project.settings(), project.bank.home)
-    if checks := distinct(own + [each for each in project.project_checks(plan) if each.moment == "task"]):
+    checks = distinct(own + [each for each in project.project_checks(plan) if each.moment == "task"])
+    checks += _metrics(project, task) if task else []
+    if checks or (task and task.says("signoff")):
         return checks
     for_all = '`onward init --check "COMMAND"` adds one for every task'
     if not task:
@@ -106,39 +166,137 @@ def checks_of(project: Workspace, plan: Plan, task: Task | None) -> list[Check]:
     raise OnwardError("no-check", f"{task.id} has no check, so nothing can prove it", fix, task=task)
 
 
+def _metrics(project: Workspace, task: Task) -> list[Check]:
+    rounds(task.says("rounds"))
+    commands, threshold = task.clauses.get("metric", []), task.says("threshold")
+    if not commands and not threshold:
+        return []
+    from onward.proof import metrics
+
+    if len(commands) != 1 or not threshold:
+        fix = f'run `onward edit {task.id} --metric "COMMAND" --threshold ">= 0.9"`'
+        raise OnwardError("unreadable-clause", f"{task.id} needs one metric and its threshold", fix)
+    metrics.threshold(threshold)
+    return [own_checks(commands, project.settings(), project.bank.home)[0]._replace(threshold=threshold)]
+
+
+def _prove(
+    project: Workspace, task: Task, checks: list[Check], runner: Runner, is_waived: bool
+) -> tuple[Work, list[Run], list[Finding]]:
+    """Guard, then check. What is returned has passed, but for findings that are waived."""
+    from onward.project.detaching import take_failure
+
+    work = Work(project, task, runner.worktree, runner.worktree.snapshot(keep=True))
+    if (findings := work.findings(checks)) and not is_waived:
+        _refuse_findings(work, findings)
+    earlier = take_failure(project, task, checks, work.now)
+    runs = [earlier] if earlier else runner.run(_affected(work, checks), work.now, reuse=True)
+    hollow = [run for run in runs if is_waived and run.outcome == "no-tests"]
+    if failed := _failed([run for run in runs if run not in hollow]):
+        _refuse_run(work, runner, runs, failed)
+    if runner.proved is not work.now:  # the checks made files, and those are part of what is closed
+        work = Work(project, task, runner.worktree, runner.worktree.snapshot(keep=True))
+        findings += [each for each in work.weakened_tests(checks) if each not in findings]
+        if findings and not is_waived:
+            _refuse_findings(work, findings)
+    empty = [Finding("test", "no-tests", task.path, task.line, run.refusal("")[0]) for run in hollow]
+    return work, runs, findings + empty
+
+
+def _affected(work: Work, checks: list[Check]) -> list[Check]:
+    """Leave out checks whose `paths` the task did not touch, unless that is unknown or leaves none."""
+    if not any(each.paths for each in checks) or not work.evidence.all("start") or work.changes.is_partial:
+        return checks
+
+    def is_affected(each: Check) -> bool:
+        wanted = matcher(each.paths)
+        return any(map(wanted, work.changes.own)) or not any(map(wanted, work.now.files))
+
+    return list(filter(is_affected, checks)) or checks
+
+
+def _failed(runs: Sequence[Run]) -> Run | None:
+    return next((run for run in reversed(runs) if not run.passed), None)
+
+
+def _refuse_findings(work: Work, findings: list[Finding]) -> NoReturn:
+    summary = f"the guards refuse {counted(len(findings), 'change')} in {some(sorted({f.path for f in findings}), 3)}"
+    fix = (
+        f"undo that and run `onward done {work.task.id}`; if the task needs it, say why with "
+        '`--waive "REASON"`, which a person then reviews'
+    )
+    _refuse(work, "guard-refused", summary, fix, [{"event": "failed", "cause": "guard"}], findings=findings)
+
+
+def _refuse_run(work: Work, runner: Runner, runs: list[Run], failed: Run) -> NoReturn:
+    cause = "metric" if failed.outcome == "below-threshold" else "check"
+    records = [run.record() for run in runs if not run.reused]
+    records.append({"event": "failed", "cause": cause, "signature": failed.signature or failed.outcome})
+    said = remarks.on_failure(work.project, work, runner, failed)
+    message, fix = failed.refusal(f"onward done {work.task.id}")
+    _refuse(work, "check-failed", message, fix, records, runs=runs, remarks=said)
+
+
+def _refuse(
+    work: Work, code: str, message: str, fix: str, records: list[Record], **details: object
+) -> NoReturn:
+    records[-1] |= {"tree": work.now.fingerprint(), "summary": message}
+    task, left = budgeting.spend(work.project, work.task, *work.unrecorded_pins(), *records)
+    fix = budgeting.ask_for_more(task) if left.exhausted else fix
+    raise OnwardError(code, message, fix, task=task, budget=left, **details)
+
+
+def _require_sign_off(work: Work, runs: list[Run], records: list[Record]) -> None:
+    """A sign-off holds for the criteria and the tree that the person saw."""
+    task, tree = work.task, work.now.fingerprint()
+    if not (criteria := task.says("signoff")):
+        return
+    for record in work.evidence.attempt:
+        said = (record["event"], record.get("of"), record.get("criteria"), record.get("tree", tree))
+        if said == ("approval", "sign-off", criteria, tree):
+            return
+    waiting = {"event": "awaiting", "criteria": criteria, "tree": tree}
+    is_new = not any(waiting.items() <= record.items() for record in work.evidence.attempt[-1:])
+    work.project.record(task.id, *work.unrecorded_pins(), *records, *[waiting] * is_new)
+    fix = (
+        f"ask a person to run `onward approve {task.id}`; then, with no file changed, `onward done {task.id}`"
+    )
+    raise OnwardError(
+        "needs-sign-off", f"{task.id} waits for a sign-off: {criteria}", fix, task=task, runs=runs
+    )
+
+
+def _waiver(reason: str, findings: list[Finding]) -> Record:
+    from onward.proof.output import masked
+
+    kept = [each._replace(message=masked(each.message))._asdict() for each in findings[:_RECORDED_FINDINGS]]
+    return {"event": "waiver", "reason": masked(one_line(reason)), "count": len(findings), "findings": kept}
+
+
+def _closing_record(work: Work, runs: list[Run], findings: list[Finding]) -> Record:
+    passes = []
+    for run in runs:
+        failures = remarks.failures_of(work, run)
+        passes.append(
+            {"command": run.command, "folder": run.folder, "tree": run.tree}
+            | {"seen_failing": bool(failures), "flaky": remarks.is_flaky(work, run)}
+        )
+    proof = "waived" if findings else "proven"
+    record = {
+        "event": "done",
+        "proof": proof,
+        "commit": work.head,
+        "snapshot": work.now.tree,
+        "checks": passes,
+    }
+    return record | ({"partial": True} if work.changes.is_partial else {})
+
+
 def _closing_checks(project: Workspace, plan: Plan, task: Task) -> list[Check]:
     rules.require_state(task, "finish")
     _require_ready(project, plan, task)
     _require_own(project, task)
     return checks_of(project, plan, task)
-
-
-def _run(
-    project: Workspace, task: Task | None, checks: list[Check], echo: Echo | None, *, reuse: bool
-) -> list[Run]:
-    runner = project.runner(task.id if task else "project", echo)
-    before = runner.worktree.snapshot()
-    return runner.run(_affected(project, task, checks, runner, before), before, reuse=reuse)
-
-
-def _affected(
-    project: Workspace, task: Task | None, checks: list[Check], runner: Runner, now: Snapshot
-) -> list[Check]:
-    """Leave out checks whose `paths` the task did not touch, unless that is unknown or leaves none."""
-    from onward.base.globs import matcher
-
-    starts = project.evidence(task.id).all("start") if task else []
-    if not starts or not any(each.paths for each in checks):
-        return checks
-    changed = runner.worktree.changed_since(str(starts[0].get("base")), now)
-    if changed is None:
-        return checks
-
-    def is_affected(each: Check) -> bool:
-        wanted = matcher(each.paths)
-        return any(map(wanted, changed)) or not any(map(wanted, now.files))
-
-    return list(filter(is_affected, checks)) or checks
 
 
 def _require_ready(project: Workspace, plan: Plan, task: Task) -> None:
@@ -151,9 +309,3 @@ def _require_own(project: Workspace, task: Task) -> None:
     if task.owner and task.owner != project.actor:
         fix = f"pick another with `onward next`, or take it over with `onward start {task.id} --take`"
         raise OnwardError("not-yours", f"{task.id} is in progress with {task.owner}", fix)
-
-
-def _require_passed(task: Task | None, runs: list[Run], again: str) -> None:
-    for run in reversed(runs):
-        if not run.passed:
-            raise OnwardError("check-failed", *run.refusal(again), task=task, runs=runs)

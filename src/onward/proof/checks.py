@@ -12,13 +12,17 @@ DEFAULT_TIMEOUT = 1800.0
 
 
 class Check(NamedTuple):
-    """`folder` and `paths` are relative to the repository root. No `paths` means the whole tree."""
+    """`folder` and `paths` are relative to the repository root. No `paths` means the whole tree.
+
+    A check with a `threshold` is a metric: the number that it prints must meet that.
+    """
 
     command: str
     folder: str
     timeout: float
     paths: tuple[str, ...] = ()
     moment: str = "task"
+    threshold: str = ""
 
 
 def own_checks(commands: Iterable[str], settings: Settings, home: str) -> list[Check]:

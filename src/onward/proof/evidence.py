@@ -22,6 +22,9 @@ class Evidence:
 
     def __init__(self, text: str | None) -> None:
         self.records = [record for line in (text or "").split("\n") if (record := _record(line))]
+        # A merge of two branches' lines leaves them out of order.
+        if all(isinstance(record.get("at"), str) for record in self.records):
+            self.records.sort(key=lambda record: record["at"])
 
     def all(self, *events: str) -> list[Record]:
         return [record for record in self.records if record["event"] in events]
@@ -35,6 +38,17 @@ class Evidence:
         record = self.last("start", "failed", "done") or {}
         proof = record.get("proof") if record.get("event") == "done" else None
         return proof if proof in ("proven", "waived") else "claimed"
+
+    @property
+    def attempt(self) -> list[Record]:
+        """The records since the task was last done: all of them, unless it was opened again."""
+        ends = [at for at, record in enumerate(self.records) if record["event"] == "done"]
+        return self.records[max(ends, default=-1) + 1 :]
+
+    @property
+    def origin(self) -> Record:
+        """The record that pinned the task, or {}. Starting again changes nothing."""
+        return next((record for record in self.attempt if record["event"] in ("start", "pin")), {})
 
     @property
     def owner(self) -> str | None:

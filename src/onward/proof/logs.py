@@ -23,6 +23,8 @@ def logged_tail(bank: Bank, subject: str, record: Record) -> tuple[str, str] | N
     name = log_name(subject, str(record.get("command")), str(record.get("folder", "")))
     if not bank.cache or not os.path.isfile(location := os.path.join(bank.cache, FOLDER, name)):
         return None
+    from onward.proof.output import masked
+
     with open(location, "rb") as file:
         file.seek(max(os.path.getsize(location) - _TAIL_BYTES, 0))
-        return relative(bank.root, location), tail(file.read().decode(errors="replace"))
+        return relative(bank.root, location), tail(masked(file.read().decode(errors="replace")))

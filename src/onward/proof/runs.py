@@ -12,7 +12,7 @@ from onward.base import process, system
 from onward.base.errors import OnwardError
 from onward.base.files import locate, relative, remove
 from onward.base.text import some, tail
-from onward.proof import logs
+from onward.proof import logs, output
 from onward.proof.checks import Check
 from onward.proof.evidence import Record
 from onward.proof.tree import Snapshot, Worktree
@@ -20,10 +20,15 @@ from onward.proof.tree import Snapshot, Worktree
 Echo = Callable[[bytes], object]
 Confine = Callable[[list[str], str], list[str]]  # (arguments, folder) to arguments that run in a sandbox
 _NOT_FOUND = 127
+_NOTHING_COLLECTED = 5  # pytest and unittest
 
 
 class Run(NamedTuple):
-    """`outcome` is `passed`, `failed`, `timeout` or `changed-tree`. `tree` is the fingerprint it ran on."""
+    """One run of a check. `tree` is the fingerprint that it ran on.
+
+    `outcome` is `passed`, `failed`, `timeout`, `changed-tree`, `no-tests` or `below-threshold`. A run that did
+    not pass has its masked `tail`, the key lines of that as `error`, and their `signature`.
+    """
 
     command: str
     folder: str
@@ -35,6 +40,10 @@ class Run(NamedTuple):
     tail: str = ""
     reused: bool = False
     changed: tuple[str, ...] = ()
+    error: str = ""
+    signature: str = ""
+    flaky: bool = False  # it passed, and had failed on this same tree
+    value: float | None = None  # what a metric measured
 
     @property
     def passed(self) -> bool:
@@ -42,7 +51,9 @@ class Run(NamedTuple):
 
     def record(self) -> Record:
         kept = ("command", "folder", "outcome", "exit", "seconds", "tree")
-        return {"event": "check"} | {name: getattr(self, name) for name in kept}
+        extras = [name for name in ("signature", "error", "flaky") if getattr(self, name)]
+        extras += ["value"] * (self.value is not None)
+        return {"event": "check"} | {name: getattr(self, name) for name in (*kept, *extras)}
 
     def refusal(self, again: str) -> tuple[str, str]:
         """Why this run proves nothing, and what to do. `again` is the command that tries again."""
@@ -52,6 +63,11 @@ class Run(NamedTuple):
         if self.outcome == "changed-tree":
             fix = f"if those files are output, add them to .gitignore; then `{again}`"
             return f"the tree changed while the checks ran: {some(self.changed)}", fix
+        if self.outcome == "no-tests":
+            fix = f"write the tests, or see why the runner does not find them; then `{again}`"
+            return f"`{self.command}` ran no test, which proves nothing", fix
+        if self.outcome == "below-threshold":
+            return f"`{self.command}` {self.error}", f"try another approach, then `{again}`"
         if self.exit == _NOT_FOUND:
             return (
                 f"`{self.command}` names a command that was not found",
@@ -66,36 +82,53 @@ class Runner:
     def __init__(self, bank: Bank, subject: str, echo: Echo | None, confine: Confine | None) -> None:
         self.bank, self.subject, self.echo, self.confine = bank, subject, echo, confine
         self.worktree = Worktree(bank)
+        self.accepts_no_tests = False  # whether to go on after a run of zero tests, as a waiver does
+        self.proved: Snapshot | None = None  # the tree that the last `run` ended on
 
     def run(self, checks: Sequence[Check], before: Snapshot, *, reuse: bool) -> list[Run]:
         """Run until one fails. Passes count only if the tree is the same afterwards."""
         runs, after = self._run_all(checks, before, reuse)
         changed = before.differences(after)
-        if changed and runs[-1].passed and before.files.keys().isdisjoint(changed):
+        if changed and self._goes_on(runs[-1]) and before.files.keys().isdisjoint(changed):
             # A first run often creates a lock file or the like. See whether the tree now holds still.
             before, (runs, after) = after, self._run_all(checks, after, reuse)
             changed = before.differences(after)
+        self.proved = before
         if changed:
             return [
                 run._replace(outcome="changed-tree", changed=tuple(changed), reused=False)
-                if run.passed
+                if self._goes_on(run)
                 else run
                 for run in runs
             ]
         for run in runs:
-            if run.passed:
+            if run.passed and run.value is None:
                 with open(self._receipt(run.command, run.folder), "w") as file:
                     file.write(run.tree)
         return runs
+
+    def has_failed(self, command: str, folder: str, tree: str) -> str | None:
+        """The signature with which a check has failed on a tree in this checkout, for any subject."""
+        try:
+            with open(self._failure(command, folder, tree), errors="replace") as file:
+                return file.read()
+        except OSError:
+            return None
+
+    def _goes_on(self, run: Run) -> bool:
+        return run.passed or (self.accepts_no_tests and run.outcome == "no-tests")
 
     def _run_all(self, checks: Sequence[Check], before: Snapshot, reuse: bool) -> tuple[list[Run], Snapshot]:
         runs: list[Run] = []
         for check in checks:
             tree = before.fingerprint(check.paths)
-            runs.append((self._reused(check, tree) if reuse else None) or self._run_one(check, tree))
-            if not runs[-1].passed:
+            runs.append(
+                (self._reused(check, tree) if reuse and not check.threshold else None)
+                or self._run_one(check, tree)
+            )
+            if not self._goes_on(runs[-1]):
                 break
-        has_new_pass = any(run.passed and not run.reused for run in runs)
+        has_new_pass = any(self._goes_on(run) and not run.reused for run in runs)
         return runs, self.worktree.snapshot() if has_new_pass else before
 
     def _reused(self, check: Check, tree: str) -> Run | None:
@@ -119,17 +152,51 @@ class Runner:
             self.echo(f"$ {check.command}\n".encode())
         arguments = system.shell(check.command)
         arguments = self.confine(arguments, folder) if self.confine else arguments
-        code, seconds, output = process.run(
+        code, seconds, end = process.run(
             arguments, folder=folder, timeout=check.timeout, log=log, echo=self.echo
         )
         outcome = "passed" if code == 0 else "timeout" if code is None else "failed"
-        shown = relative(self.bank.root, log)
-        return Run(check.command, check.folder, outcome, code, seconds, tree, shown, tail(output))
+        run = Run(check.command, check.folder, outcome, code, seconds, tree, relative(self.bank.root, log))
+        if check.threshold and run.passed:
+            run = _measured(run, check.threshold, end)
+        elif code in (0, _NOTHING_COLLECTED) and _ran_no_tests(end, log):
+            run = run._replace(outcome="no-tests")
+        if run.passed:
+            return run._replace(flaky=self.has_failed(run.command, run.folder, tree) is not None)
+        end = output.masked(end)
+        error = run.error or output.key_lines(end)
+        run = run._replace(tail=tail(end), error=error, signature=output.signature(run.command, error))
+        with open(self._failure(run.command, run.folder, tree), "w") as file:
+            file.write(run.signature)
+        return run
+
+    def _failure(self, command: str, folder: str, tree: str) -> str:
+        return os.path.join(self.bank.scratch("failures"), _digest(command, folder, tree))
 
     def _log(self, command: str, folder: str) -> str:
         return os.path.join(self.bank.scratch(logs.FOLDER), logs.log_name(self.subject, command, folder))
 
     def _receipt(self, command: str, folder: str) -> str:
-        return os.path.join(
-            self.bank.scratch("passes"), sha256(repr((self.subject, command, folder)).encode()).hexdigest()
-        )
+        return os.path.join(self.bank.scratch("passes"), _digest(self.subject, command, folder))
+
+
+def _digest(*parts: str) -> str:
+    return sha256(repr(parts).encode()).hexdigest()
+
+
+def _ran_no_tests(end: str, log: str) -> bool:
+    """The end of the output raises the doubt. An earlier suite in the same command may settle it."""
+    if not output.ran_no_tests(end):
+        return False
+    with open(log, encoding="utf-8", errors="replace") as file:
+        return output.ran_no_tests(file.read())
+
+
+def _measured(run: Run, threshold: str, end: str) -> Run:
+    from onward.proof import metrics
+
+    value = metrics.measured(output.masked(end))
+    if value is not None and metrics.threshold(threshold).is_met(value):
+        return run._replace(value=value)
+    seen = "did not end with a line that holds one number" if value is None else f"measured {value:g}"
+    return run._replace(outcome="below-threshold", value=value, error=f"{seen}; the threshold is {threshold}")

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from onward.bank.layout import Bank
 from onward.base.errors import OnwardError
 from onward.base.files import remove
-from onward.base.git import ask, git, split
+from onward.base.git import git, split
 from onward.base.globs import matcher
 from onward.base.userdirs import project_state
 
@@ -107,15 +107,8 @@ class Worktree:
                 found[entry] = output.read(int(size) + 1)[:-1]
         return found
 
-    def changed_since(self, commit: str, snapshot: Snapshot) -> list[str] | None:
-        """The paths in which the snapshot differs from a commit, or None if the commit is not here."""
-        if not commit.isalnum() or not ask(
-            self.root, "rev-parse", "--verify", "--quiet", f"{commit}^{{tree}}"
-        ):
-            return None
-        with self._index() as env:
-            git(self.root, "read-tree", commit, env=env)
-            return snapshot.differences(Snapshot(self._list(env)))
+    def is_bookkeeping(self, path: str) -> bool:
+        return matcher([*map(self.bank.path, self.bank.bookkeeping), *_LITTER])(path)
 
     @contextmanager
     def staged(self) -> Iterator[dict[str, str]]:

@@ -1,14 +1,17 @@
-"""Check runs as text."""
+"""Check runs and the guards' findings as text."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-from onward.base.text import indent
+from onward.base.text import clip, indent
 
 if TYPE_CHECKING:
+    from onward.proof.pins import Finding
     from onward.proof.runs import Run
+
+_FINDINGS = 15
 
 
 def runs_view(runs: Sequence[Run], *, with_output: bool = True) -> list[str]:
@@ -16,8 +19,26 @@ def runs_view(runs: Sequence[Run], *, with_output: bool = True) -> list[str]:
     for run in runs:
         where = f" in {run.folder}" if run.folder else ""
         took = "earlier, on this same tree" if run.reused else f"{run.seconds:.1f} s"
-        lines.append(f"{run.outcome}: {run.command}{where} ({took})")
-        if run.outcome in ("failed", "timeout"):
+        value = "" if run.value is None else f", measured {run.value:g}"
+        lines.append(f"{run.outcome}: {run.command}{where} ({took}{value}{', flaky' * run.flaky})")
+        if run.outcome not in ("passed", "changed-tree"):
             output = f"{run.tail}\n" if with_output and run.tail else ""
             lines.append(indent(f"{output}full log: {run.log}"))
+    return lines
+
+
+def findings_view(heading: str, findings: Sequence[Finding]) -> list[str]:
+    lines = [indent(clip(str(finding), 300)) for finding in findings[:_FINDINGS]]
+    rest = len(findings) - len(lines)
+    return [heading, *lines, f"  and {rest} more: add --json" if rest else ""] if findings else []
+
+
+def refusal_view(details: Mapping[str, Any], *, with_output: bool = True) -> list[str]:
+    """What a refused `check` or `done` saw."""
+    lines = runs_view(details.get("runs") or (), with_output=with_output)
+    lines += findings_view("Refused by the guards:", details.get("findings") or ())
+    lines += details.get("remarks") or ()
+    if budget := details.get("budget"):
+        left = f"Failed tries: {budget.spent} of {budget.limit}. `onward check` spends none."
+        lines.append("The budget is spent, and the task is blocked." if budget.exhausted else left)
     return lines

@@ -6,6 +6,14 @@ from onward.project import Project
 from onward.views.tasks import changed_view
 
 GROUP = "daily"
+_TERMS = {
+    "scope": "Scope",
+    "tests": "May change these tests",
+    "metric": "Metric",
+    "threshold": "Threshold",
+    "rounds": "Rounds",
+    "signoff": "A person must sign off",
+}
 
 
 def configure(parser: Parser) -> None:
@@ -15,4 +23,6 @@ def configure(parser: Parser) -> None:
 
 def run(project: Project, args: Args) -> Reply:
     task = project.start(args.id, take=args.take)
-    return Reply({"task": task}, changed_view("Started", task, *(f"Check: {check}" for check in task.checks)))
+    terms = [f"Check: {check}" for check in task.checks]
+    terms += [f"{label}: {task.says(key)}" for key, label in _TERMS.items() if task.says(key)]
+    return Reply({"task": task}, changed_view("Started", task, *terms))

@@ -1,0 +1,50 @@
+"""What is worth saying about a run, beside its result."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from onward.project.guarding import Work
+from onward.project.workspace import Workspace
+from onward.proof.evidence import Record
+
+if TYPE_CHECKING:
+    from onward.proof.runs import Run, Runner
+
+
+def on_failure(project: Workspace, work: Work | None, runner: Runner, run: Run) -> list[str]:
+    said = []
+    if work and run.signature:
+        before = runner.has_failed(run.command, run.folder, work.pins.tree_of(run.command, run.folder))
+        if before and run.command not in work.task.clauses.get("check", ()):
+            how = "in the same way" if before == run.signature else "though with other output"
+            said.append(
+                f"This check already failed before {work.task.id} changed anything, {how}. Unless that is the "
+                f'task\'s job, do not chase it: `onward block {work.task.id} "REASON"`.'
+            )
+    return said
+
+
+def on_success(project: Workspace, work: Work, runs: Sequence[Run]) -> list[str]:
+    said = [f"Flaky: `{run.command}` also failed on this same tree." for run in runs if is_flaky(work, run)]
+    if work.changes.is_partial:
+        said.append("The task's start is not in this clone, so the guards saw only uncommitted changes.")
+    elif runs and work.evidence.all("start") and not work.changes.own:
+        said.append("The task changed no file, so its checks do not show that anything was done.")
+    return said
+
+
+def failures_of(work: Work, run: Run) -> list[Record]:
+    """The task's earlier failures of this check."""
+    return [
+        record
+        for record in work.evidence.attempt
+        if (record["event"], record.get("command"), record.get("folder"))
+        == ("check", run.command, run.folder)
+        and record.get("outcome") in ("failed", "timeout", "below-threshold")
+    ]
+
+
+def is_flaky(work: Work, run: Run) -> bool:
+    return run.flaky or any(record.get("tree") == run.tree for record in failures_of(work, run))

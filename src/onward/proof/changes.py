@@ -1,0 +1,142 @@
+"""A task's own changes: the tree now against the tree at its start, with others' work counted into the start."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from onward.base.errors import OnwardError
+from onward.base.files import remove
+from onward.base.git import ask, git
+from onward.proof.tree import Edit, Snapshot, Worktree, raw_edits
+
+# Reflog entries that move HEAD to a commit and do not make it.
+_MOVES = r"(?i)^(?:checkout|reset|clone|initial pull|branch)|^[^:]*(?:: fast.forward|\((?:start|finish|abort|reset)\)|$)"
+
+
+class Origin(NamedTuple):
+    """Where a task began: the commit, the kept snapshot, its evidence file and who has worked on it."""
+
+    base: str
+    snapshot: str = ""
+    evidence: str = ""
+    actors: frozenset[str] = frozenset()
+
+
+class Changes(NamedTuple):
+    """`theirs` came with others' commits. `is_partial`: the start is not in this clone, so HEAD stood in."""
+
+    own: dict[str, Edit]
+    theirs: dict[str, Edit]
+    is_partial: bool = False
+
+
+class _Commit(NamedTuple):
+    id: str
+    author: str
+    authored: str  # who, when and what, which a rebase keeps
+    edits: dict[str, Edit]
+
+
+def changes_since(worktree: Worktree, origin: Origin, head: str | None, now: Snapshot) -> Changes:
+    edits = worktree.diff(origin.snapshot, now.tree)
+    began_here = edits is not None
+    if edits is None and (edits := worktree.diff(origin.base, now.tree)) is None:
+        return Changes(worktree.diff(head or "", now.tree) or {}, {}, is_partial=bool(head))
+    if not head or head == origin.base:
+        return Changes(edits, {})
+    commits = list(_commits(worktree, f"{origin.base}..{head}" if origin.base.isalnum() else head))
+    ours = _own_commits(worktree, commits, origin, began_here)
+    if len(ours) == len(commits):
+        return Changes(edits, {})
+    touched, theirs = set(worktree.diff(head, now.tree) or ()), dict[str, Edit]()
+    for commit in commits:
+        if commit.id in ours:
+            touched.update(commit.edits)
+        else:
+            for path, edit in commit.edits.items():
+                theirs[path] = Edit(edit.old, theirs.get(path, edit).new)
+    # A file that came with their commits and was put back as it had been is also a change.
+    for path in touched & theirs.keys() - edits.keys():
+        if path in now.files or theirs[path].old is None:
+            edits[path] = Edit(now.files.get(path), now.files.get(path))
+    own = {
+        path: edit for path, edit in edits.items() if path in touched and not worktree.is_bookkeeping(path)
+    }
+    return Changes(without(worktree, own, theirs), theirs)
+
+
+def without(worktree: Worktree, edits: Mapping[str, Edit], theirs: Mapping[str, Edit]) -> dict[str, Edit]:
+    """`edits` as they would be had `theirs` been made first."""
+    left = {}
+    for path, (old, new) in edits.items():
+        if their := theirs.get(path):
+            is_plain = old in their or new == their.new or not (old and their.old and their.new)
+            old = their.new if is_plain else _merged(worktree, old, their)
+        if old != new:
+            left[path] = Edit(old, new)
+    return left
+
+
+def _merged(worktree: Worktree, ours: str | None, their: Edit) -> str | None:
+    """A file with both edits or, if they conflict, with theirs."""
+    versions = (ours, their.old, their.new)
+    contents, folder = worktree.read(versions), worktree.bank.scratch("tmp")
+    names = [os.path.join(folder, os.urandom(6).hex()) for _ in versions]
+    try:
+        for name, version in zip(names, versions, strict=True):
+            with open(name, "wb") as file:
+                file.write(contents[version])
+        with suppress(OnwardError):
+            merged = worktree.git("merge-file", "--stdout", *names)
+            blob = worktree.git("hash-object", "-w", "--stdin", stdin=merged).decode().strip()
+            return f"{str(their.new).partition(' ')[0]} {blob}"
+        return their.new
+    finally:
+        for name in names:
+            remove(name)
+
+
+def _commits(worktree: Worktree, revisions: str) -> Iterator[_Commit]:
+    """Newest first. A merge lists only the files that differ from every parent."""
+    options = (
+        "--topo-order",
+        "--raw",
+        "-c",
+        "--root",
+        "-z",
+        "--no-abbrev",
+        "--no-renames",
+        "--no-show-signature",
+    )
+    log = git(
+        worktree.root, "log", *options, "--format=%x00%x01%H %at %ae %f%x01%an", revisions, "--", check=False
+    )
+    for entry in os.fsdecode(log).split("\0\1")[1:]:
+        header, *fields = entry.split("\0")
+        identity, _, author = header.partition("\1")
+        commit, _, authored = identity.partition(" ")
+        yield _Commit(commit, author, authored, raw_edits([field for field in fields if field.strip("\n")]))
+
+
+def _own_commits(worktree: Worktree, commits: list[_Commit], origin: Origin, began_here: bool) -> set[str]:
+    """Those made in this checkout, as its reflog shows. For a task begun elsewhere, its authors' too."""
+    reflog = ask(
+        worktree.root, "log", "-g", "--no-show-signature", "--format=%H%x01%gs%x01%at %ae %f", "HEAD", "--"
+    )
+    entries = [line.split("\1") for line in reflog.split("\n") if line.count("\1") == 2]
+    made = [entry for entry in entries if not re.search(_MOVES, entry[1])]
+    here, authored = {entry[0] for entry in made}, {entry[2] for entry in made}
+    # The commit that brings the task's first record is the task's, even when it comes back squashed.
+    first = [each for each in commits if each.edits.get(origin.evidence, Edit("", "")).old is None]
+    ours = {each.id for each in first} | {each.id for each in commits if each.id in here}
+    if began_here and entries:
+        # Own commits that were rebased elsewhere come back under new IDs.
+        gone = authored - {each.authored for each in commits if each.id in here}
+        gone -= {entry[2] for entry in entries if entry[0] == origin.base}
+        return ours | {each.id for each in commits if each.authored in gone}
+    authors = {*origin.actors, *(each.author for each in first), ask(worktree.root, "config", "user.name")}
+    return ours | {each.id for each in commits if each.author in authors}

@@ -1,0 +1,96 @@
+"""What the guard knows of a test, and what a language must say about its syntax."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+# A dormant test looks like one, but the runner does not collect it by itself. A mixin's tests are such.
+HELPER, DORMANT, TEST = range(3)
+SKIP, MAYBE_SKIP, FOCUS, TRICK = "skip", "conditional skip", "focus", "trick"
+SETUP = -1  # a function that the runner calls around every test in its group
+
+
+class Assertion(NamedTuple):
+    """`key` is the same however it is formatted. `hazards` are the reasons why it might not count."""
+
+    key: str
+    text: str
+    line: int
+    hazards: Counter[str]
+    is_constant: bool
+    reads: frozenset[str]
+
+
+class Mark(NamedTuple):
+    """Something that keeps tests from running or from failing."""
+
+    kind: str
+    key: str
+    text: str
+    line: int
+
+
+@dataclass(eq=False)
+class Unit:
+    """A test, a helper, or a group of them: a file, class, module or `describe`."""
+
+    path: str
+    name: str
+    line: int
+    rank: int
+    parent: Unit | None
+    is_group: bool = False
+    assertions: list[Assertion] = field(default_factory=list)
+    marks: list[Mark] = field(default_factory=list)
+    mentions: set[str] = field(default_factory=set)
+    values: Counter[str] = field(default_factory=Counter)  # the literals that reach its assertions
+    literals: Counter[str] = field(default_factory=Counter)  # all of them
+    calls: int = 0
+
+    @property
+    def lineage(self) -> list[Unit]:
+        return [*(self.parent.lineage if self.parent else ()), self]
+
+    @property
+    def title(self) -> str:
+        return "::".join(unit.name for unit in self.lineage[1:]) or "the file"
+
+
+class Opening(NamedTuple):
+    """A node that begins a unit. `parts` are read as its content, and `cases` hold its parameters."""
+
+    name: str
+    rank: int
+    parts: Sequence[Node]
+    is_group: bool = False
+    cases: Sequence[Node] = ()
+    marks: Sequence[tuple[str, Node]] = ()
+
+
+class Dialect(NamedTuple):
+    """One language. The sets hold node types; `bindings` gives the fields of an assignment's two sides."""
+
+    opening: Callable[[Node, Unit], Opening | None]
+    assertion: Callable[[Node], Sequence[Node] | None]  # the parts that decide, if the node asserts
+    mark: Callable[[Node], str | None]  # the kind, if the node is a mark
+    swallows: Callable[[Node], Node | None]  # the child whose failures the node hides
+    bindings: dict[str, tuple[str, str]]
+    last_name_wins: bool = False
+
+
+def text(node: Node | None) -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def child(node: Node, name: str) -> str:
+    """A field's text, with no spaces."""
+    return "".join(text(node.child_by_field_name(name)).split())
+
+
+def inner(node: Node | None) -> list[Node]:
+    return [each for each in node.named_children if "comment" not in each.type] if node else []

@@ -1,0 +1,270 @@
+"""Reading a test file into units, in any language that has a dialect."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from onward.base import syntax
+from onward.base.text import clip, one_line
+from onward.proof.testguard import Family, is_collected
+from onward.proof.testguard.model import (
+    DORMANT,
+    HELPER,
+    MAYBE_SKIP,
+    SETUP,
+    SKIP,
+    Assertion,
+    Dialect,
+    Mark,
+    Opening,
+    Unit,
+    child,
+    inner,
+    text,
+)
+from onward.proof.testguard.tokens import CALLS, Token, key_of, tokens
+
+_CONDITIONS = {
+    "if_statement",
+    "if_expression",
+    "while_statement",
+    "while_expression",
+    "match_arm",
+    "case_clause",
+}
+_CONDITIONS |= {
+    "conditional_expression",
+    "ternary_expression",
+    "switch_case",
+    "expression_case",
+    "switch_block",
+}
+_CONDITIONS |= {"except_clause", "catch_clause", "boolean_operator", "binary_expression"}
+_LOOPS = {"for_statement", "for_in_statement", "for_expression", "enhanced_for_statement"}
+_FUNCTIONS = {
+    "function_definition",
+    "lambda",
+    "function_declaration",
+    "function_expression",
+    "arrow_function",
+}
+_FUNCTIONS |= {
+    "func_literal",
+    "closure_expression",
+    "function_item",
+    "lambda_expression",
+    "method_declaration",
+}
+_FUNCTIONS |= {"method_definition", "generator_function"}
+_EXITS = {"return_statement", "return_expression", "continue_statement", "break_statement"}
+_EMPTY_LOOP = r"\b(?:in|of|range) *(?:\[\]|\(\)|range\(0\)|0\b(?!\.\.)|0\.\.0\b)|< *0 *;"
+
+
+class _Binding(NamedTuple):
+    at: int
+    value: Node
+
+
+class _Site(NamedTuple):
+    """An assertion or, with `callee`, a call that is one if its function asserts."""
+
+    node: Node
+    parts: Sequence[Node]
+    hazards: tuple[str, ...]
+    callee: str = ""
+
+
+class Reader:
+    """Units are found at once. Their assertions come with `finish`, when all helpers are known."""
+
+    def __init__(self, family: Family, path: str, source: bytes) -> None:
+        self.dialect: Dialect = import_module(f"{__package__}.{family.module}").DIALECT
+        self.is_collected = is_collected(family, path)
+        self.units = [file := Unit(path, "", 1, HELPER, None, is_group=True)]
+        self._sites: dict[Unit, list[_Site]] = defaultdict(list)
+        self._bindings: dict[Unit, dict[str, list[_Binding]]] = defaultdict(lambda: defaultdict(list))
+        self._cases: dict[Unit, Sequence[Node]] = {}
+        self._parts: dict[Unit, Sequence[Node]] = {}
+        self._tokens: dict[Node, list[Token]] = {}
+        self._exits = 0
+        self._visit(
+            syntax.parse(syntax.language_of(path) or "", source.removeprefix(b"\xef\xbb\xbf")), file, ()
+        )
+
+    @property
+    def asserting_helpers(self) -> set[str]:
+        helpers = (unit for unit in self.units if unit.rank == HELPER and not unit.is_group)
+        return {unit.name for unit in helpers if any(not site.callee for site in self._sites[unit])}
+
+    def finish(self, helpers: set[str]) -> list[Unit]:
+        for unit in self.units:
+            sites = [site for site in self._sites[unit] if not site.callee or site.callee in helpers]
+            unit.assertions = [self._assertion(unit, site) for site in sites]
+            cases = tokens(self._cases.get(unit, ()))
+            names = {name for each in unit.assertions for name in each.reads}
+            fed = self._feeding(unit, names | {token.text for token in cases if token.kind == "name"})
+            unit.values = Counter(token.text for token in (*cases, *fed) if token.kind == "literal")
+        if self.dialect.last_name_wins:
+            latest = {unit.title: unit for unit in self.units}
+            for unit in self.units:
+                if unit.rank > HELPER and any(latest[each.title] is not each for each in unit.lineage):
+                    unit.rank = DORMANT
+        return self.units
+
+    def _visit(self, node: Node, unit: Unit, hazards: tuple[str, ...]) -> None:
+        kind, dialect = node.type, self.dialect
+        if unit.is_group and (opening := dialect.opening(node, unit)):
+            return self._open(node, opening, unit, hazards)
+        if mark := dialect.mark(node):
+            unit.marks.append(_mark(MAYBE_SKIP if mark == SKIP and "condition" in hazards else mark, node))
+        if (parts := dialect.assertion(node)) is not None:
+            self._sites[unit].append(_Site(node, parts, hazards + ("exit",) * self._exits))
+            if kind in CALLS or kind == "await_expression":
+                return self._visit_callbacks(node, unit, hazards)
+        elif kind in CALLS:
+            unit.calls += 1
+            if node.parent and node.parent.type in ("expression_statement", "await", "await_expression"):
+                callee = re.split(
+                    r"\W", child(node, "function") or child(node, "name") or child(node, "macro")
+                )[-1]
+                self._sites[unit].append(_Site(node, [node], hazards + ("exit",) * self._exits, callee))
+        if kind in dialect.bindings:
+            self._bind(node, unit)
+        exits, hidden = self._exits, dialect.swallows(node)
+        hazards += self._hazards(node) if parts is None else ()
+        for each in node.named_children:
+            self._visit(each, unit, (*hazards, "caught") if each == hidden else hazards)
+        if kind in _FUNCTIONS or (kind in _LOOPS and not _returns(node)) or parts is not None:
+            self._exits = exits
+        elif kind in _EXITS:
+            self._exits += 1
+        return None
+
+    def _visit_callbacks(self, node: Node, unit: Unit, hazards: tuple[str, ...]) -> None:
+        """An assertion's own calls are part of it. Functions that it is given may hold others."""
+        for each in node.named_children:
+            if each.type in _FUNCTIONS:
+                self._visit(each, unit, hazards)
+            else:
+                self._visit_callbacks(each, unit, hazards)
+
+    def _open(self, node: Node, opening: Opening, parent: Unit, hazards: tuple[str, ...]) -> None:
+        rank = opening.rank if self.is_collected else min(opening.rank, DORMANT)
+        unit = Unit(
+            parent.path, opening.name, node.start_point.row + 1, max(rank, HELPER), parent, opening.is_group
+        )
+        unit.marks = [_mark(kind, each) for kind, each in opening.marks]
+        self.units.append(unit)
+        self._cases[unit], exits = opening.cases, self._exits
+        for part in opening.parts:
+            self._visit(part, unit, hazards)
+        self._exits = exits
+        if not unit.is_group:
+            every = tokens([*opening.parts, *opening.cases])
+            unit.mentions = {token.text for token in every if token.kind != "literal"}
+            unit.literals = Counter(token.text for token in every if token.kind == "literal")
+        if rank == SETUP:
+            parent.marks += unit.marks
+
+    def _hazards(self, node: Node) -> tuple[str, ...]:
+        kind = node.type
+        if kind in _CONDITIONS:
+            return ("condition",)
+        if kind in _LOOPS and (body := node.child_by_field_name("body")):
+            header = (node.text or b"")[: body.start_byte - node.start_byte].decode(errors="replace")
+            return ("condition",) * bool(re.search(_EMPTY_LOOP, header))
+        if kind in _FUNCTIONS and node.parent:
+            if node.parent.type not in ("arguments", "argument_list"):
+                return ("nested",) * (node.parent.type != "call_expression")
+            return ("nested",) * text(node.parent.parent).startswith(("setTimeout", "setImmediate"))
+        return ()
+
+    def _bind(self, node: Node, unit: Unit) -> None:
+        target, value = map(node.child_by_field_name, self.dialect.bindings[node.type])
+        if target and value:
+            names = [token.text for token in tokens([target]) if token.kind == "name"]
+            for name in names if "." not in text(target) and "[" not in text(target)[1:] else ():
+                self._bindings[unit][name].append(_Binding(value.end_byte, value))
+
+    def _assertion(self, unit: Unit, site: _Site) -> Assertion:
+        """Local names are numbered, so that renaming one changes nothing."""
+        found, local, order = tokens(site.parts), self._bindings[unit], dict[str, int]()
+        words = [
+            f"${order.setdefault(token.text, len(order))}"
+            if token.kind == "name" and token.text in local
+            else token.text
+            for token in found
+        ]
+        operands = tokens(_operands(site.parts))
+        return Assertion(
+            " ".join(filter(None, words)),
+            clip(one_line(text(site.node)), 100),
+            site.node.start_point.row + 1,
+            Counter(site.hazards),
+            not site.callee and bool(operands) and self._is_constant(unit, operands, site.node.start_byte),
+            frozenset(token.text for token in found if token.kind == "name"),
+        )
+
+    def _is_constant(self, unit: Unit, found: list[Token], at: int) -> bool:
+        """Whether the tokens hold only literals, and names that were last given only those."""
+        for token in found:
+            if token.kind == "call":
+                return False
+            if token.kind == "name":
+                earlier = [each for each in self._bindings[unit].get(token.text, ()) if each.at < at]
+                if not earlier or not self._is_constant(
+                    unit, self._value(earlier[-1]), earlier[-1].value.start_byte
+                ):
+                    return False
+        return True
+
+    def _feeding(self, unit: Unit, names: set[str]) -> list[Token]:
+        """The tokens of all that is assigned to `names`, to the names in that, and so on."""
+        queue, found, seen = list(names), list[Token](), set[Node]()
+        for name in queue:  # the list grows as it is read
+            scopes = (self._bindings[scope] for scope in reversed(unit.lineage))
+            for binding in next((scope[name] for scope in scopes if name in scope), ()):
+                if binding.value not in seen:
+                    seen.add(binding.value)
+                    found += (value := self._value(binding))
+                    fresh = {token.text for token in value if token.kind == "name"} - names
+                    names |= fresh
+                    queue += fresh
+        return found
+
+    def _value(self, binding: _Binding) -> list[Token]:
+        if binding.value not in self._tokens:
+            self._tokens[binding.value] = tokens([binding.value])
+        return self._tokens[binding.value]
+
+
+def _operands(parts: Sequence[Node]) -> list[Node]:
+    """What an asserting call is given, without the names of the assertion itself."""
+    found = []
+    for part in parts:
+        if not re.match(
+            r"(?:await\s+)?(?:(?:self|t)\.)?(?:assert|expect|require|Assert|debug_assert)", text(part)
+        ):
+            found.append(part)
+        elif part.type not in ("identifier", "property_identifier"):
+            for each in inner(part):
+                is_given = each.type in ("arguments", "argument_list", "token_tree")
+                found += inner(each) if is_given else _operands([each]) if each.child_count else []
+    return found
+
+
+def _returns(node: Node) -> bool:
+    return bool(re.search(rb"\breturn\b", node.text or b""))
+
+
+def _mark(kind: str, node: Node) -> Mark:
+    """Rewording the reason leaves it the same mark."""
+    key = key_of([node]) or text(node).strip()
+    key = re.sub(r"""reason = (['"]).*?\1""", "", key) if kind != SKIP else re.sub(r"""(['"]).*\1""", "", key)
+    return Mark(kind, key, clip(one_line(text(node)), 80), node.start_point.row + 1)

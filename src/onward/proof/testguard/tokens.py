@@ -1,0 +1,117 @@
+"""Source as tokens that no formatter changes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from onward.proof.testguard.model import child, text
+
+CALLS = {"call", "call_expression", "method_invocation", "macro_invocation", "new_expression"}
+CALLS |= {"object_creation_expression", "await"}
+_STRINGS = {"string", "concatenated_string", "string_literal", "interpreted_string_literal"}
+_STRINGS |= {"raw_string_literal", "char_literal", "character_literal", "rune_literal", "jsx_text"}
+_NUMBERS = {"integer", "float", "number", "int_literal", "float_literal", "integer_literal"}
+_NUMBERS |= {"decimal_integer_literal", "decimal_floating_point_literal", "hex_integer_literal"}
+_WORDS = {"true", "false", "none", "null", "nil", "undefined", "null_literal", "boolean_literal"}
+_GROUPED = {"binary_operator", "boolean_operator", "not_operator", "comparison_operator", "binary_expression"}
+_MEMBERS = {
+    "attribute": "attribute",
+    "keyword_argument": "name",
+    "field_access": "field",
+    "method_invocation": "name",
+}
+_LAYOUT = {",", ";", "(", ")", "{", "}", "\\", ""}
+
+
+class Token(NamedTuple):
+    """`kind` is `name` for what may be a variable, `literal`, `call`, or "" for the rest."""
+
+    kind: str
+    text: str
+
+
+def tokens(nodes: Iterable[Node]) -> list[Token]:
+    return [token for node in nodes for token in _tokens(node)]
+
+
+def key_of(nodes: Iterable[Node]) -> str:
+    return " ".join(token.text for token in tokens(nodes) if token.text)
+
+
+def string_value(node: Node) -> str:
+    if node.type == "concatenated_string":
+        return "".join(string_value(part) for part in node.named_children if part.type == "string")
+    source = text(node).replace("\r\n", "\n")
+    if not (match := re.fullmatch(r"""(\w*)#*(\"\"\"|'''|["'`])(.*)\2#*""", source, re.DOTALL)):
+        return " ".join(source.split())
+    value = re.sub(r"""\\(['"])""", r"\1", match[3])
+    if "\\" in value:
+        value = re.sub(r"\\[xuU][0-9a-fA-F]+", lambda escape: escape[0].lower(), value)
+    if "f" in match[1].lower():  # formatters also format what an f-string holds
+        value = re.sub(r"\{[^{}]*\}", lambda field: re.sub(r"[\s'\",()]", "", field[0]), value)
+    return re.sub(r"\n[ \t]*", "\n", value)  # moving code indents its long strings too
+
+
+def _tokens(node: Node) -> Iterator[Token]:
+    kind = node.type
+    if "comment" in kind or kind == "line_continuation":
+        return
+    if kind in _STRINGS and node.is_named:
+        if (parent := node.parent) and parent.type == "pair" and parent.children[0] == node:
+            yield Token("", string_value(node))  # a key may lose its quotes
+            return
+        if (value := string_value(node)) or kind != "jsx_text":
+            yield Token("literal", repr(value))
+        if b"{" in (node.text or b"") and kind != "jsx_text":
+            yield from (Token("call", "") for part in node.named_children if part.type == "interpolation")
+    elif kind in _NUMBERS and node.is_named:
+        yield Token("literal", _number(text(node)))
+    elif kind in _WORDS:
+        yield Token("literal", text(node))
+    elif not node.child_count:
+        if (word := text(node)) not in _LAYOUT:
+            yield Token("name" if kind in ("identifier", "shorthand_property_identifier") else "", word)
+    else:
+        yield from _inner_tokens(node)
+
+
+def _inner_tokens(node: Node) -> Iterator[Token]:
+    kind = node.type
+    # A chain of one operator means the same with or without its parentheses.
+    is_grouped = kind in _GROUPED and not _continues_chain(node)
+    member = node.child_by_field_name(_MEMBERS[kind]) if kind in _MEMBERS else None
+    if kind in CALLS:
+        yield Token("call", "")
+    if is_grouped:
+        yield Token("", "(")
+    for each in node.children:
+        if each == member:
+            yield Token("", text(each))
+        else:
+            yield from _tokens(each)
+    if is_grouped:
+        yield Token("", ")")
+
+
+def _continues_chain(node: Node) -> bool:
+    parent = node.parent
+    while parent and parent.type == "parenthesized_expression":
+        parent = parent.parent
+    operator = child(node, "operator")
+    return bool(parent and operator in ("&&", "||", "and", "or") and child(parent, "operator") == operator)
+
+
+def _number(source: str) -> str:
+    source = source.lower().replace("_", "")
+    try:
+        return (
+            repr(int(source, 0))
+            if source.isdigit() or source[:2] == "0x"
+            else repr(float(source)).removesuffix(".0")
+        )
+    except ValueError:
+        return source
