@@ -27,7 +27,10 @@ _FUNCTIONS = ("arrow_function", "function_expression")
 _TEST = r"([xf]?)(it|test|specify|describe|suite|context)(?![\w$])"
 _MODIFIERS = {"only": FOCUS, "skipIf": MAYBE_SKIP, "runIf": MAYBE_SKIP, "f": FOCUS}
 _MODIFIERS |= dict.fromkeys(("skip", "todo", "failing", "fails", "fixme", "expectFailure", "x"), SKIP)
-_ASSERTS = r"(?:await\s+)?(?:(?:t|ctx|chai)\.)?(?:expect|assert)\w*\s*[.(<]|t\.(?:is|ok|not\w*|\w*[eE]qual|same|throws\w*)\("
+_ASSERTS = (
+    r"(?:await\s+)?(?:(?:t|ctx|chai)\.)?(?:expect|assert)\w*\s*[.(<]"
+    r"|t\.(?:is|ok|not\w*|\w*[eE]qual|same|throws\w*)\("
+)
 
 
 def _opening(node: Node, group: Unit) -> Opening | None:

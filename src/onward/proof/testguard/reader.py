@@ -90,7 +90,6 @@ class Reader:
         self._sites: dict[Unit, list[_Site]] = defaultdict(list)
         self._bindings: dict[Unit, dict[str, list[_Binding]]] = defaultdict(lambda: defaultdict(list))
         self._cases: dict[Unit, Sequence[Node]] = {}
-        self._parts: dict[Unit, Sequence[Node]] = {}
         self._tokens: dict[Node, list[Token]] = {}
         self._exits = 0
         self._visit(
@@ -134,7 +133,10 @@ class Reader:
                     r"\W", child(node, "function") or child(node, "name") or child(node, "macro")
                 )[-1]
                 self._sites[unit].append(_Site(node, [node], hazards + ("exit",) * self._exits, callee))
-        if kind in dialect.bindings:
+        if kind in ("parameters", "formal_parameters"):
+            for token in tokens([node]):
+                self._bindings[unit].setdefault(token.text, [])
+        elif kind in dialect.bindings:
             self._bind(node, unit)
         exits, hidden = self._exits, dialect.swallows(node)
         hazards += self._hazards(node) if parts is None else ()

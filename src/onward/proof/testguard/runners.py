@@ -50,9 +50,10 @@ def _runs(check: Check, path: str) -> bool:
 
     from onward.proof.testguard import family_of
 
-    before = r"(?:^|[;&|(] *|\b(?:(?:ba|z)?sh|python[\d.]*|node|ruby|perl|source|exec) +(?:-\w+ +)*)"
+    before = r"(?:\b(?:(?:ba|z)?sh|python[\d.]*|node|ruby|perl|source|exec) +(?:-\w+ +)*|^|[;&|(] *)"
     called = {
-        normpath(join(check.folder, word)) for word in re.findall(before + r"['\"]?([\w./-]+)", check.command)
+        normpath(join(check.folder, word))
+        for word in re.findall(before + r"(?=['\"]?([\w./-]+))", check.command)
     }
     words = set(re.findall(r"[a-z]+", path.rpartition("/")[2].lower()))
     is_judge = words & {
