@@ -140,15 +140,15 @@ class Problems:
     def warn(self, line: int, rule: str, message: str, fix: str) -> None:
         self.found.append(Problem(rule, self.origin, line, message, fix, "warning"))
 
-    def require_none(self) -> None:
+    def require_none(self, code: str = "bad-proposal") -> None:
         errors = sorted((each for each in self.found if each.severity == "error"), key=lambda each: each.line)
         if len(errors) == 1:
-            raise OnwardError("bad-proposal", str(errors[0]), errors[0].fix, problems=errors)
+            raise OnwardError(code, str(errors[0]), errors[0].fix, problems=errors)
         if errors:
             listed = "".join(f"\n  {each}; {each.fix}" for each in errors[:_LISTED])
             rest = f"\n  and {len(errors) - _LISTED} more: add --json" * (len(errors) > _LISTED)
-            message = f"{counted(len(errors), 'problem')}, so nothing was written:{listed}{rest}"
-            raise OnwardError("bad-proposal", message, "correct each one, then try again", problems=errors)
+            message = f"{counted(len(errors), 'problem')}:{listed}{rest}"
+            raise OnwardError(code, message, "correct each one; nothing was written", problems=errors)
 
 
 _LISTED = 40

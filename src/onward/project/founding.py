@@ -18,7 +18,7 @@ from onward.project.workspace import Workspace
 
 BLOCK_START, BLOCK_END = "<!-- onward:start -->", "<!-- onward:end -->"
 _TEMPLATES = os.path.join(os.path.dirname(os.path.dirname(__file__)), "bank", "templates")
-_FILES = (
+FILES = (
     CONFIG,
     MILESTONES,
     TECH_STACK,
@@ -44,7 +44,7 @@ def init(project: Workspace, *, checks: Sequence[str] = ()) -> Founded:
     project.bank = bank
     project.settings()
     with bank.change() as change:
-        for name in () if existing else _FILES:
+        for name in () if existing else FILES:
             if change.read(bank.path(name)) is None:
                 change.write(bank.path(name), template(os.path.basename(name)))
         if not existing and not commands:
@@ -61,9 +61,9 @@ def template(name: str) -> str:
         return file.read()
 
 
-def with_agents_block(document: Document, path: str) -> str:
+def with_agents_block(document: Document, path: str, name: str = "agents-block.md") -> str:
     """The document with today's block in place of an older one, or else at its end."""
-    block = f"{BLOCK_START}\n{template('agents-block.md')}{BLOCK_END}\n"
+    block = f"{BLOCK_START}\n{template(name)}{BLOCK_END}\n"
     marks = [
         (at, line.strip()) for at, line in document.unfenced() if line.strip() in (BLOCK_START, BLOCK_END)
     ]

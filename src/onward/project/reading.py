@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from onward.bank.names import MARKERS, OPEN_STATES
+from onward.bank.names import AGGREGATE, MARKERS, OPEN_STATES
 from onward.base.errors import OnwardError, Problem, UsageError, did_you_mean
 from onward.base.text import clip, some
 from onward.plan.model import Milestone, Progress, Task, Wait
@@ -15,6 +15,13 @@ from onward.project.workspace import Workspace
 from onward.proof.evidence import Record
 
 MAX_LISTED = 50
+_GOAL = "memory-bank/goal.txt"  # `bank.goals.ACTIVE`, whose module most commands need not load
+_CLOSABLE = f"""SELECT id FROM milestones m WHERE retired = 0 AND id != '{AGGREGATE}'
+    AND NOT EXISTS (SELECT 1 FROM tasks WHERE path = m.path AND state IN {OPEN_STATES})
+    AND EXISTS (SELECT 1 FROM tasks WHERE path = m.path)
+    AND NOT EXISTS (SELECT 1 FROM problems WHERE path = m.path AND severity = 'error')
+    AND id NOT IN (SELECT substr(id, 1, instr(id, '-') - 1) FROM milestones WHERE kind = 'amend')
+    ORDER BY rank"""
 
 
 class Waiting(NamedTuple):
@@ -24,12 +31,27 @@ class Waiting(NamedTuple):
 
 
 class Next(NamedTuple):
-    """With no `task`, `waiting` says what holds up the first of the `remaining` open tasks."""
+    """With no `task`, `waiting` says what holds up the first of the `remaining` open tasks.
+
+    `closable` are the milestones with no open row. `remarks` tell of them, and of the active goal.
+    """
 
     task: Task | None
     waiting: list[Waiting]
     remaining: int
     problems: list[Problem]
+    closable: list[str]
+    remarks: list[str]
+    command: str
+
+
+class Course(NamedTuple):
+    """What the active goal leaves open: its `milestones`, in order."""
+
+    milestones: list[str]
+    remarks: list[str]
+    problems: list[Problem]
+    idle_command: str
 
 
 class Detail(NamedTuple):
@@ -60,12 +82,37 @@ class Status(NamedTuple):
 def next_task(project: Workspace) -> Next:
     """The caller's work in progress, else the first ready task, else what each open task waits for."""
     plan = project.plan()
-    problems = plan.problems()
-    for task in own_tasks(project, plan) or project.with_proof(plan, plan.ready(limit=1)):
-        return Next(task, [], plan.count_open(), problems)
-    held = project.with_proof(plan, plan.tasks(states=OPEN_STATES, limit=MAX_LISTED))
-    waiting = [Waiting(task.id, task.title, obstacles(plan, task)) for task in held]
-    return Next(None, waiting, plan.count_open(), problems)
+    course, remaining = _course(project, plan), plan.count_open()
+    problems = (course.problems if course else []) + plan.problems()
+    closable = [name for name in _closable(plan) if not course or name in course.milestones]
+    remarks = course.remarks if course else []
+    closing = f"onward milestone close {closable[0]}" if closable else ""
+    for task in own_tasks(project, plan) or project.with_proof(plan, _ready(plan, course, 1)):
+        remarks += [f"Every row of {some(closable, 3)} is closed: {closing}"] * bool(closable)
+        return Next(task, [], remaining, problems, closable, remarks, next_command(task))
+    names: Sequence[str | None] = course.milestones if course else [None]
+    held = [
+        task for name in names for task in plan.tasks(states=OPEN_STATES, milestone=name, limit=MAX_LISTED)
+    ]
+    waiting = [
+        Waiting(task.id, task.title, obstacles(plan, task))
+        for task in project.with_proof(plan, held[:MAX_LISTED])
+    ]
+    remarks += [f"Every row of {some(closable, 3)} is closed."] * bool(closable)
+    command = closing or (course.idle_command if course else next_command(None, remaining))
+    return Next(None, waiting, remaining, problems, closable, remarks, command)
+
+
+def ready_tasks(project: Workspace, plan: Plan) -> list[Task]:
+    """Every task that could start now, within the active goal and in its order."""
+    return project.with_proof(plan, _ready(plan, _course(project, plan), -1))
+
+
+def command_after(project: Workspace, finished: Task, following: Task | None) -> str:
+    """What comes after closing a task: its milestone's end, if that was the last row."""
+    if finished.milestone in _closable(project.plan()):
+        return f"onward milestone close {finished.milestone}"
+    return next_command(following) if following else next_task(project).command
 
 
 def show(project: Workspace, name: str) -> Detail:
@@ -102,7 +149,8 @@ def status(project: Workspace) -> Status:
     from onward.proof.ledger import Ledger
 
     plan, ledger = project.plan(), Ledger(project.bank)
-    progress, completed = plan.progress(), plan.completed_ids()
+    progress = [each for each in plan.progress() if each.states or each.milestone != AGGREGATE]
+    completed = plan.completed_ids()
     proof = {kind: len(ledger.with_proof(kind).intersection(completed)) for kind in ("proven", "waived")}
     held = [plan.tasks(states=[state], limit=MAX_LISTED) for state in ("in_progress", "blocked")]
     return Status(
@@ -163,3 +211,45 @@ def obstacles(plan: Plan, task: Task) -> list[Wait]:
 
 def _is_duplicate(plan: Plan, task: Task) -> bool:
     return any(problem.rule == "duplicate-id" for problem in plan.errors_in(task.path, task.line))
+
+
+def _closable(plan: Plan) -> list[str]:
+    return [name for (name,) in plan.index.query(_CLOSABLE)]
+
+
+def _ready(plan: Plan, course: Course | None, limit: int) -> list[Task]:
+    if not course:
+        return plan.ready(limit=limit)
+    found: list[Task] = []
+    for name in course.milestones:
+        if len(found) != limit:
+            found += plan.ready(milestone=name, limit=limit)
+    return found
+
+
+def _course(project: Workspace, plan: Plan) -> Course | None:
+    """With no goal this costs one stat. A goal that cannot be read leaves nothing open."""
+    path = project.bank.path(_GOAL)
+    if not os.path.exists(os.path.join(project.root, path)):
+        return None
+    from onward.bank.goals import read_goal
+    from onward.plan.pursuit import pursuit
+
+    goal, problems = read_goal(project.bank.read(_GOAL) or "", path)
+    if problems:
+        return Course(
+            [], ["The active goal cannot be read. Correct it, or stop it."], problems, "onward goal stop"
+        )
+    standing = pursuit(goal, plan)
+    left = f"now {some(standing.current, 3)}" + f", then {some(standing.later, 3)}" * bool(standing.later)
+    left = "reached" if standing.is_reached else left if standing.current else "held up"
+    remarks = [f"Goal: {left}; commit policy: {goal.commit_policy}"]
+    if standing.skipped:
+        remarks.append(
+            f"Conditional: {some(standing.skipped, 3)}; if the trigger holds, start a task of it by ID"
+        )
+    for name in standing.unknown:
+        problems.append(Problem("bad-goal", path, 1, f"{name} is not in this bank", "start the goal anew"))
+    return Course(
+        standing.current, remarks, problems, "onward goal stop" if standing.is_reached else "onward goal"
+    )

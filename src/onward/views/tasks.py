@@ -41,8 +41,9 @@ def problems_view(problems: Sequence[Problem], limit: int = _PROBLEMS) -> list[s
 
 
 def next_view(upcoming: Next) -> View:
-    problems = problems_view([problem for problem in upcoming.problems if problem.severity == "error"])
-    ending = f"Next: {next_command(upcoming.task, upcoming.remaining)}"
+    errors = [problem for problem in upcoming.problems if problem.severity == "error"]
+    problems = upcoming.remarks + problems_view(errors)
+    ending = f"Next: {upcoming.command}"
     if task := upcoming.task:
         conditions = [f"Confirm first: {condition}" for condition in task.clauses.get("condition", ())]
         return [headline(task), *(f"Check: {check}" for check in task.checks), *conditions, *problems, ending]
@@ -52,9 +53,9 @@ def next_view(upcoming: Next) -> View:
     waits = [
         f"{each.id} {clip(each.title, 50)}: {some([wait.reason for wait in each.waits])}" for each in shown
     ]
-    if upcoming.remaining > len(shown):
+    if shown and upcoming.remaining > len(shown):
         waits.append(f"and {upcoming.remaining - len(shown)} more: onward list, onward show ID")
-    return ["No task is ready.", indent("\n".join(waits)), *problems, ending]
+    return ["No task is ready.", indent("\n".join(waits)) if waits else "", *problems, ending]
 
 
 def detail_view(detail: Detail) -> View:
