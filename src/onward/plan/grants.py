@@ -46,8 +46,8 @@ class Request(NamedTuple):
     """Something that work needs to do. With `explicit`, the goal's own policies cannot allow it."""
 
     action: str
-    milestone: str | None = None
-    scope: Scope = {}
+    milestone: str | None
+    scope: Scope
     executor: str = EXECUTORS[0]
     explicit: bool = False
 

@@ -53,3 +53,15 @@ def resolve_dependencies(plan: Plan, names: Sequence[str], waiter: str | None, m
             message = f"waiting for {target} would make a cycle through {reached.pop()}"
             raise OnwardError("dependency-cycle", message, "leave that dependency out")
     return list(dict.fromkeys(targets))
+
+
+def next_milestone_id(taken: set[str], lanes: str = "M") -> str:
+    """The number after the highest, so that no ID is used twice, in the first of `lanes` that has room."""
+    for lane in lanes:
+        numbers = [int(name[1:].partition("-")[0]) for name in taken if name[0] == lane]
+        if (number := max(numbers, default=0) + 1) <= 99:
+            return f"{lane}{number:02}"
+    free = sorted(set("ABCDEFGHIJKLMNOPQRSTUVWXYZ") - {name[0] for name in taken})
+    raise OnwardError(
+        "lane-full", f"lane {lanes[-1]} has used all 99 IDs", f"choose a new lane letter: {some(free)}"
+    )
