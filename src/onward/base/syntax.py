@@ -4,6 +4,7 @@ A language is a row of `GRAMMARS` and a file in `queries/`. Above its `; Referen
 a definition as `@KIND` and its `@name` (and `@owner`, for a method declared outside its type). A `@scope` lends
 its name to what it holds. Below that line, a pattern captures a `@call` and its `@receiver`, a `@loose` call
 whose receiver is unknown, or an imported `@module` with the `@member` taken from it and its local `@alias`.
+`@default` is the name that a module exports as itself.
 """
 
 from __future__ import annotations
@@ -127,7 +128,7 @@ def defined_in(found: list[Match]) -> list[Definition]:
         _, outer_kind, outer = around[-1] if around else (0, "", "")
         if kind in ("variable", "declaration") and outer_kind in _CALLABLE:
             continue
-        own = _dotted(".".join(text_of(match[key][0]) for key in ("owner", "name") if key in match))
+        own = dotted(".".join(text_of(match[key][0]) for key in ("owner", "name") if key in match))
         name = f"{outer}.{own}" if outer else own
         if kind == "function" and (outer_kind in _WITH_METHODS or "." in own):
             kind = "method"
@@ -146,7 +147,7 @@ def text_of(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
 
 
-def _dotted(name: str) -> str:
+def dotted(name: str) -> str:
     """`Box<T>::put` as `Box.put`."""
     return ".".join(
         part.strip() if "operator" in part else part.partition("<")[0].strip() for part in name.split("::")

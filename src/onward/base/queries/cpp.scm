@@ -12,7 +12,6 @@
 
 ; References
 (call_expression function: (template_function name: (identifier) @call))
-(call_expression function: (qualified_identifier scope: (_) @receiver name: [
-  (identifier) @call (template_function name: (identifier) @call) (qualified_identifier name: (identifier) @call)]))
+(call_expression function: (qualified_identifier) @call)
 (new_expression type: (type_identifier) @call)
 (base_class_clause (type_identifier) @call)

@@ -42,3 +42,7 @@
   value: (call_expression
     function: (identifier) @_load (#eq? @_load "require")
     arguments: (arguments . (string (string_fragment) @module))))
+(export_statement "default" [(identifier) @default (_ name: (_) @default)])
+(assignment_expression
+  left: (member_expression property: (property_identifier) @_exports (#eq? @_exports "exports"))
+  right: [(identifier) @default (_ name: (_) @default)])

@@ -1,0 +1,1 @@
+"""The code graph: what each source file defines, imports and calls."""

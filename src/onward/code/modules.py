@@ -1,0 +1,193 @@
+"""Which of the project's files an import names."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+import sys
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from onward.base.syntax import language_of
+
+_SCRIPT_SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts")
+_PACKAGE_NAMES = {
+    "go.mod": r"(?m)^module\s+\"?([^\s\"]+)",
+    "Cargo.toml": r"(?m)^\[package\][^\[]*?^name\s*=\s*\"([^\"]+)\"",
+    "package.json": r"\"name\"\s*:\s*\"([^\"]+)\"",
+}
+
+
+class Target(NamedTuple):
+    path: str
+    member: str | None
+    by_name: bool = False  # only the end of the path fits; no rule of the language leads there
+
+
+def package_name(path: str, text: str) -> str | None:
+    """What a manifest calls its package."""
+    match = re.search(_PACKAGE_NAMES[posixpath.basename(path)], text)
+    return match and (match[1].replace("-", "_") if path.endswith(".toml") else match[1])
+
+
+class Modules:
+    """`packages` are manifests and their names. `name` is that of the project's folder."""
+
+    def __init__(self, paths: Iterable[str], packages: Iterable[tuple[str, str]], name: str) -> None:
+        self.paths, self.name = set(paths), name
+        self.packages = {
+            (posixpath.basename(path), named): posixpath.dirname(path) for path, named in packages
+        }
+        self._by_file_name: dict[str, list[str]] = {}
+        self._by_folder: dict[str, list[str]] = {}
+        self._endings: dict[str, list[str]] = {}
+        for path in sorted(self.paths):
+            folder, _, file = path.rpartition("/")
+            self._by_file_name.setdefault(file, []).append(path)
+            self._by_folder.setdefault(folder, []).append(path)
+
+    def resolve(self, path: str, module: str, member: str | None) -> list[Target]:
+        """Nothing for a module from outside the project. The module "" is the file itself."""
+        if not module:
+            return [Target(path, member)]
+        return _RESOLVERS[language_of(path) or ""](self, path, module, member)
+
+    def first(self, stem: str, endings: Iterable[str]) -> str | None:
+        paths = (posixpath.normpath(stem + ending).lstrip("/") for ending in endings)
+        return next((path for path in paths if path in self.paths), None)
+
+    def ending_in(self, ending: str) -> list[str]:
+        if ending not in self._endings:
+            named = self._by_file_name.get(posixpath.basename(ending), ())
+            self._endings[ending] = [path for path in named if f"/{path}".endswith(f"/{ending}")]
+        return self._endings[ending]
+
+    def within(self, folder: str, suffix: str) -> list[str]:
+        return [path for path in self._by_folder.get(folder, ()) if path.endswith(suffix)]
+
+    def folders_ending_in(self, ending: str) -> list[str]:
+        return [folder for folder in self._by_folder if f"/{folder}".endswith(f"/{ending}")]
+
+
+def _nearest(paths: list[str], path: str) -> str:
+    return max(paths, key=lambda other: (len(posixpath.commonprefix([other, path])), -len(other)))
+
+
+def _python(modules: Modules, path: str, module: str, member: str | None) -> list[Target]:
+    if member and member != "*":
+        submodule = module + "." * (not module.endswith(".")) + member
+        if found := _python(modules, path, submodule, None):
+            return found
+    endings = (".py", "/__init__.py", ".pyi", "/__init__.pyi")
+    name = module.lstrip(".")
+    stem, top = name.replace(".", "/"), name.partition(".")[0]
+    if dots := len(module) - len(name):
+        found_at = modules.first(
+            posixpath.join(path, *[".."] * dots, stem), endings if stem else endings[1::2]
+        )
+        return [Target(found_at, member)] if found_at else []
+    if top == modules.name and (found_at := modules.first(stem[len(top) :], endings)):
+        return [Target(found_at, member)]  # the project's folder is itself the package
+    sure: list[str] = []
+    possible: list[str] = []
+    for ending in endings:
+        for other in modules.ending_in(stem + ending):
+            base = other.removesuffix(stem + ending)
+            if f"{base}__init__.py" in modules.paths and base:
+                continue  # only the top of a package is on the import path
+            if path.startswith(base) or base in ("src/", "lib/"):
+                sure.append(other)
+            elif top not in sys.stdlib_module_names:
+                (sure if f"{base}{top}/__init__.py" in modules.paths else possible).append(other)
+    return [Target(_nearest(sure or possible, path), member, not sure)] if sure or possible else []
+
+
+def _script(modules: Modules, path: str, module: str, member: str | None) -> list[Target]:
+    endings = ["", *_SCRIPT_SUFFIXES, *(f"/index{suffix}" for suffix in _SCRIPT_SUFFIXES)]
+    stem = re.sub(r"\.[cm]?jsx?$", "", module)  # TypeScript names the file that it will compile to
+    if module.startswith("."):
+        folder = posixpath.join(path, "..", "")
+        found = modules.first(folder + module, [""]) or modules.first(folder + stem, endings)
+        return [Target(found, member)] if found else []
+    parts = stem.split("/")
+    length = 2 if stem.startswith("@") else 1
+    if (home := modules.packages.get(("package.json", "/".join(parts[:length])))) is not None:
+        stems = (posixpath.join(home, source, *parts[length:]) for source in ("src", ""))
+        found = next(filter(None, (modules.first(each, endings) for each in stems)), None)
+        return [Target(found, member, True)] if found else []
+    # An alias that a bundler or tsconfig.json defines, such as `@/cart` or `components/Cart`.
+    bare = re.sub(r"^[@~#$]/?", "", stem)
+    if len(parts) > 1 and (others := [each for end in endings[1:] for each in modules.ending_in(bare + end)]):
+        return [Target(_nearest(others, path), member, True)]
+    return []
+
+
+def _go(modules: Modules, path: str, module: str, member: str | None) -> list[Target]:
+    parts = module.split("/")
+    for length in range(len(parts), 0, -1):
+        if (home := modules.packages.get(("go.mod", "/".join(parts[:length])))) is not None:
+            files = modules.within("/".join(filter(None, [home, *parts[length:]])), ".go")
+            return [Target(file, member) for file in files if not file.endswith("_test.go")]
+    return []
+
+
+def _rust(modules: Modules, path: str, module: str, member: str | None) -> list[Target]:
+    folder, name = posixpath.split(path)
+    is_top = name in ("lib.rs", "main.rs", "mod.rs") or posixpath.basename(folder) in ("tests", "examples")
+    here = folder if is_top else path.removesuffix(".rs")
+
+    def file_of(
+        place: str, endings: tuple[str, ...] = (".rs", "/mod.rs", "/lib.rs", "/main.rs")
+    ) -> str | None:
+        return modules.first(place, endings)
+
+    parts, found, crate = module.split("::"), path, folder
+    while crate and not file_of(crate, ("/lib.rs", "/main.rs")):
+        crate = posixpath.dirname(crate)
+    if parts[0] == "crate":
+        here, parts = crate, parts[1:]
+    elif parts[0] not in ("self", "super") and not file_of(f"{here}/{parts[0]}"):
+        if (home := modules.packages.get(("Cargo.toml", parts[0]))) is not None:
+            here, parts = posixpath.join(home, "src"), parts[1:]
+        elif not parts[0][:1].isupper() and file_of(f"{crate}/{parts[0]}"):
+            here = crate  # before the 2018 edition, paths start at the crate
+        else:
+            return []
+    found = path if parts[:1] == ["self"] else file_of(here) or path
+    while parts:
+        place = {"self": here, "super": posixpath.dirname(here)}.get(parts[0], f"{here}/{parts[0]}")
+        if not (deeper := found if parts[0] == "self" else file_of(place)):
+            break
+        here, found, parts = place, deeper, parts[1:]
+    return [] if parts and member else [Target(found, ".".join(parts) or member)]
+
+
+def _java(modules: Modules, path: str, module: str, member: str | None) -> list[Target]:
+    parts = [*module.split("."), member or "*"]
+    for length in range(len(parts), 1, -1):  # what follows the file's class is a member of it
+        if others := modules.ending_in("/".join(parts[:length]) + ".java"):
+            return [Target(_nearest(others, path), ".".join(parts[length - 1 :]))]
+    folders = modules.folders_ending_in("/".join(parts[:-1])) if member == "*" else []
+    return [Target(file, "*") for folder in folders for file in modules.within(folder, ".java")]
+
+
+def _include(modules: Modules, path: str, module: str, member: str | None) -> list[Target]:
+    name = module.strip("<>")
+    if name == module and (found := modules.first(posixpath.join(path, "..", name), [""])):
+        return [Target(found, member)]
+    others = [other for other in modules.ending_in(name) if other != path]
+    unsure = len(others) > 1 or (name != module and "/" not in name)  # <time.h> may be the system's
+    return [Target(_nearest(others, path), member, unsure)] if others else []
+
+
+_RESOLVERS: dict[str, Callable[[Modules, str, str, str | None], list[Target]]] = {
+    "python": _python,
+    "javascript": _script,
+    "typescript": _script,
+    "tsx": _script,
+    "go": _go,
+    "rust": _rust,
+    "java": _java,
+    "c": _include,
+    "cpp": _include,
+}
