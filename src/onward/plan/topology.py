@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import os
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
 # Source beyond this, about 100,000 tokens, cannot be read whole before planning.
 READABLE_BYTES = 400_000
 _SMALLEST = 20_000  # a folder with less source is no context of its own
-_SOURCE = frozenset(
-    [".c", ".cc", ".clj", ".cpp", ".cs", ".dart", ".erl", ".ex", ".go", ".h", ".hpp", ".hs", ".java", ".jl", ".js", ".jsx", ".kt", ".lua", ".m", ".ml", ".mjs", ".php", ".pl", ".py", ".r", ".rb", ".rs", ".scala", ".sh", ".sql", ".svelte", ".swift", ".tf", ".ts", ".tsx", ".vue", ".zig"]
-)
-_NOT_OURS = frozenset(
-    ["vendor", "_vendor", "third_party", "node_modules", "dist", "test", "tests", "testdata", "__tests__", "fixtures", "examples", "docs"]
+_SOURCE = r"\.([chr]|cc|clj|[ch]pp|[chr]s|dart|ex|go|java|m?jsx?|kt|lua|ml?|php|p[ly]|rb|scala|sh|sql|swift|tsx?|vue)$"
+_NOT_OURS = (
+    r"(^|/)(_?vendor|third_party|node_modules|dist|tests?|testdata|__tests__|fixtures|examples|docs)/"
+    r"|(^|/)test_|[_.](test|spec|min)\."
 )
 
 
@@ -34,11 +33,7 @@ class Survey(NamedTuple):
 
 def is_source(path: str) -> bool:
     """The product's own code: no tests, examples or vendored libraries."""
-    *folders, name = path.split("/")
-    is_test = name.startswith("test_") or any(
-        mark in name for mark in ("_test.", ".test.", ".spec.", ".min.")
-    )
-    return os.path.splitext(name)[1].lower() in _SOURCE and not is_test and _NOT_OURS.isdisjoint(folders)
+    return bool(re.search(_SOURCE, path, re.IGNORECASE)) and not re.search(_NOT_OURS, path)
 
 
 def survey_of(sizes: Mapping[str, int]) -> Survey:

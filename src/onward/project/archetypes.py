@@ -64,7 +64,7 @@ def save_archetype(
             raise OnwardError(
                 "archetype-exists", f"{each.path} exists already", "choose another name, or delete it"
             )
-    chosen = list({(each := plan.milestone(given)).id: each for given in milestones}.values())
+    chosen = list({milestone.id: milestone for milestone in map(plan.milestone, milestones)}.values())
     listed = (task for each in chosen for task in plan.tasks(milestone=each.id, retired=True))
     tasks = [task for task in listed if task.state not in ("cancelled", "historical")]
     parts: list[Milestone | Task] = [*chosen, *tasks]

@@ -86,7 +86,7 @@ def next_task(project: Workspace) -> Next:
     problems = (course.problems if course else []) + plan.problems()
     closable = [name for name in _closable(plan) if not course or name in course.milestones]
     remarks = course.remarks if course else []
-    closing = f"onward milestone close {closable[0]}" if closable else ""
+    closing = f"onward milestone review {closable[0]}" if closable else ""
     for task in own_tasks(project, plan) or project.with_proof(plan, _ready(plan, course, 1)):
         remarks += [f"Every row of {some(closable, 3)} is closed: {closing}"] * bool(closable)
         return Next(task, [], remaining, problems, closable, remarks, next_command(task))
@@ -111,7 +111,7 @@ def ready_tasks(project: Workspace, plan: Plan) -> list[Task]:
 def command_after(project: Workspace, finished: Task, following: Task | None) -> str:
     """What comes after closing a task: its milestone's end, if that was the last row."""
     if finished.milestone in _closable(project.plan()):
-        return f"onward milestone close {finished.milestone}"
+        return f"onward milestone review {finished.milestone}"
     return next_command(following) if following else next_task(project).command
 
 

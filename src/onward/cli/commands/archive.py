@@ -7,7 +7,7 @@ from onward.base.text import clip, counted, some
 from onward.cli import Reply
 from onward.cli.parsing import Args, Parser
 from onward.project import Project
-from onward.views import Table
+from onward.views import Table, View
 
 GROUP = "plan"
 _ROWS = 30
@@ -54,7 +54,7 @@ def _survey(project: Project) -> Reply:
             survey, [f"{size}: small enough to read. No archive is needed.", "Next: onward guide proposals"]
         )
     rows = [(each.path, counted(each.files, "file"), f"{each.size // 1000:,} kB") for each in survey.contexts]
-    view = [
+    view: View = [
         f"{size}: too much to read whole. Archive the contexts that the work will touch.",
         Table(("Folder", "Files", "Size"), rows[:_ROWS]),
         f"and {len(rows) - _ROWS} smaller folders: add --json" * (len(rows) > _ROWS),

@@ -6,7 +6,7 @@ With no verb, list them. It exits 1 if a frozen one was edited.
 from onward.cli import Reply
 from onward.cli.parsing import Args, Parser
 from onward.project import Project
-from onward.views import Table
+from onward.views import Table, View
 
 GROUP = "plan"
 
@@ -29,7 +29,7 @@ def run(project: Project, args: Args) -> Reply:
     found = evolution.snapshots(project)
     rows = [(f"v{each.number}", each.state, ", ".join(each.paths)) for each in found]
     states = {each.state for each in found}
-    view = [
+    view: View = [
         Table(("Snapshot", "State", "Files"), rows) if rows else "No snapshots.",
         "Restore what was edited from git, and put the change in a new snapshot." * ("edited" in states),
         "Next: onward evolution freeze" if "draft" in states else "Next: onward status",

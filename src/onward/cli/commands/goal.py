@@ -3,7 +3,7 @@
 With no verb, show the goal. `onward guide goals` gives the request's format.
 """
 
-from onward.base.errors import UsageError
+from onward.base.errors import OnwardError, UsageError
 from onward.cli import Reply
 from onward.cli.parsing import Args, Parser
 from onward.project import Project
@@ -23,6 +23,7 @@ def configure(parser: Parser) -> None:
         )
     start.add_argument("--file", metavar="FILE", help="a request to start")
     verb("stop", "end the active goal and its approval")
+    verb("approve", "as a person at a terminal, let the goal's grants count")
     may = verb("may", "say whether the goal allows an action; exit 0 only if it does")
     may.add_argument("action", metavar="ACTION", help="git.commit, git.push, cli.local, browser, sudo or ssh")
     may.add_argument(
@@ -49,6 +50,8 @@ def run(project: Project, args: Args) -> Reply:
         return Reply({"path": path}, [f"Wrote {path}. Agree it with the user.", "Next: onward goal start"])
     if args.verb == "start":
         goals.start(project, args.milestones, priority=args.priority, commit=args.commit, file=args.file)
+    elif args.verb == "approve":
+        _approve(project)
     standing = goals.standing(project)
     return Reply({"goal": standing}, standing_view(standing))
 
@@ -65,3 +68,22 @@ def _may(project: Project, args: Args) -> Reply:
     ending = {"allowed": "go ahead", "ask": "ask the user", "denied": "do without it"}[decision.verdict]
     view = [f"{decision.verdict}: {decision.reason}", f"Next: {ending}"]
     return Reply(decision, view, int(decision.verdict != "allowed"))
+
+
+def _approve(project: Project) -> None:
+    from onward.base.person import confirm
+    from onward.project import goals
+    from onward.views.goals import grant_line
+
+    if not (standing := goals.standing(project)):
+        raise OnwardError("no-goal", "there is no goal to approve", "write one with `onward goal suggest`")
+    goal = standing.goal
+    shown = [
+        f"{standing.path}, SHA-256 {standing.checksum}",
+        f"Milestones: {', '.join(goal.order)}",
+        f"Commit policy: {goal.commit_policy}",
+        f"External changes: {', '.join(goal.external_mutations) or 'none'}",
+        *map(grant_line, standing.grants),
+    ]
+    confirm("\n".join(shown), "onward goal approve")
+    goals.approve(project, standing.checksum)
