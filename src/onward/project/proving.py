@@ -13,10 +13,11 @@ from onward.base.text import counted, one_line, some
 from onward.plan import rules
 from onward.plan.model import Task
 from onward.plan.view import Plan
-from onward.project import budgeting, reading, remarks
+from onward.project import budgeting, reading, remarks, verdicts
 from onward.project.guarding import Work, pins_now
 from onward.project.workspace import Workspace
 from onward.proof.budget import rounds
+from onward.proof.checkpoints import preserve
 from onward.proof.checks import Check, distinct, own_checks
 from onward.proof.evidence import Record
 from onward.proof.pins import Finding
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from onward.proof.runs import Run, Runner
 
 Echo = Callable[[bytes], object]
-_RECORDED_FINDINGS = 100
 
 
 class Checked(NamedTuple):
@@ -35,13 +35,13 @@ class Checked(NamedTuple):
     task: Task | None
     runs: list[Run]
     findings: Sequence[Finding] = ()
-    remarks: Sequence[str] = ()
 
 
 class Done(NamedTuple):
     task: Task
     runs: list[Run]
     next: Task | None
+    command: str  # what to run next
     waived: Sequence[Finding] = ()
     remarks: Sequence[str] = ()
 
@@ -53,7 +53,9 @@ def start(project: Workspace, name: str | None = None, *, take: bool = False) ->
         raise OnwardError("nothing-ready", "no task is ready", "see why with `onward next`")
     if task.is_open:
         budgeting.require_budget(project, task)
-    now = Worktree(project.bank).snapshot(keep=True)  # before the lock: git may be slow
+    worktree = Worktree(project.bank)
+    now = worktree.snapshot(keep=True)  # before the lock: git may be slow
+    preserve(worktree, now.tree)
     with project.writing() as writer:
         task = project.task(task.id) if name else reading.next_task(project).task or task
         rules.require_state(task, "start")
@@ -68,6 +70,17 @@ def start(project: Workspace, name: str | None = None, *, take: bool = False) ->
             writer.edit(task, state="in_progress")
             project.record(task.id, record)
     return project.task(task.id)
+
+
+def baseline(project: Workspace, task: Task, *, echo: Echo | None = None) -> list[Run]:
+    """Run each check once before the work, so that later failures can be told from old ones."""
+    runner = project.runner(task.id, echo)
+    now, runs = runner.worktree.snapshot(), list["Run"]()
+    for each in checks_of(project, project.plan(), task):
+        runs += runner.run([each], now, reuse=True)
+        now = runner.worktree.snapshot()
+    project.record(task.id, *(run.record() for run in runs if not run.reused))
+    return runs
 
 
 def check(project: Workspace, name: str | None = None, *, echo: Echo | None = None) -> Checked:
@@ -114,7 +127,7 @@ def done(
         raise UsageError("a waiver needs a reason", 'write `--waive "REASON"`')
     task = named_or_current(project, name, "done")
     if task.proof in ("proven", "waived"):
-        return Done(task, [], reading.next_task(project).task)
+        return Done(task, [], *_what_follows(project, task))
     require_idle(project, task, wait)
     if task.is_open or task.state == "completed":
         _require_own(project, task)
@@ -124,9 +137,10 @@ def done(
     runner.accepts_no_tests = bool(waive)
     work, runs, findings = _prove(project, task, checks, runner, bool(waive))
     records = [run.record() for run in runs if not run.reused]
-    _require_sign_off(work, runs, records)
+    verdicts.require_sign_off(work, runs, records)
+    preserve(runner.worktree, work.now.tree)
     if findings:
-        records.append(_waiver(waive or "", findings))
+        records.append(verdicts.waiver(waive or "", findings))
     with project.writing() as writer:
         fresh = project.task(task.id)
         if (_closing_checks(project, writer.plan, fresh), fresh.clauses) != (checks, task.clauses):
@@ -134,9 +148,15 @@ def done(
             raise OnwardError("changed", message, f"run `onward done {task.id}` again")
         if fresh.state != "completed":
             writer.edit(fresh, state="completed")
-        project.record(task.id, *records, _closing_record(work, runs, findings))
+        project.record(task.id, *records, verdicts.closing_record(work, runs, findings))
     said = remarks.on_success(project, work, runs)
-    return Done(project.task(task.id), runs, reading.next_task(project).task, findings, said)
+    task = project.task(task.id)
+    return Done(task, runs, *_what_follows(project, task), findings, said)
+
+
+def _what_follows(project: Workspace, task: Task) -> tuple[Task | None, str]:
+    upcoming = reading.next_task(project).task
+    return upcoming, reading.next_command(upcoming, remaining=1)
 
 
 def named_or_current(project: Workspace, name: str | None, command: str) -> Task:
@@ -188,17 +208,17 @@ def _prove(
 
     work = Work(project, task, runner.worktree, runner.worktree.snapshot(keep=True))
     if (findings := work.findings(checks)) and not is_waived:
-        _refuse_findings(work, findings)
+        verdicts.refuse_findings(work, findings)
     earlier = take_failure(project, task, checks, work.now)
     runs = [earlier] if earlier else runner.run(_affected(work, checks), work.now, reuse=True)
     hollow = [run for run in runs if is_waived and run.outcome == "no-tests"]
     if failed := _failed([run for run in runs if run not in hollow]):
-        _refuse_run(work, runner, runs, failed)
+        verdicts.refuse_run(work, runner, runs, failed)
     if runner.proved is not work.now:  # the checks made files, and those are part of what is closed
         work = Work(project, task, runner.worktree, runner.worktree.snapshot(keep=True))
         findings += [each for each in work.weakened_tests(checks) if each not in findings]
         if findings and not is_waived:
-            _refuse_findings(work, findings)
+            verdicts.refuse_findings(work, findings)
     empty = [Finding("test", "no-tests", task.path, task.line, run.refusal("")[0]) for run in hollow]
     return work, runs, findings + empty
 
@@ -217,79 +237,6 @@ def _affected(work: Work, checks: list[Check]) -> list[Check]:
 
 def _failed(runs: Sequence[Run]) -> Run | None:
     return next((run for run in reversed(runs) if not run.passed), None)
-
-
-def _refuse_findings(work: Work, findings: list[Finding]) -> NoReturn:
-    summary = f"the guards refuse {counted(len(findings), 'change')} in {some(sorted({f.path for f in findings}), 3)}"
-    fix = (
-        f"undo that and run `onward done {work.task.id}`; if the task needs it, say why with "
-        '`--waive "REASON"`, which a person then reviews'
-    )
-    _refuse(work, "guard-refused", summary, fix, [{"event": "failed", "cause": "guard"}], findings=findings)
-
-
-def _refuse_run(work: Work, runner: Runner, runs: list[Run], failed: Run) -> NoReturn:
-    cause = "metric" if failed.outcome == "below-threshold" else "check"
-    records = [run.record() for run in runs if not run.reused]
-    records.append({"event": "failed", "cause": cause, "signature": failed.signature or failed.outcome})
-    said = remarks.on_failure(work.project, work, runner, failed)
-    message, fix = failed.refusal(f"onward done {work.task.id}")
-    _refuse(work, "check-failed", message, fix, records, runs=runs, remarks=said)
-
-
-def _refuse(
-    work: Work, code: str, message: str, fix: str, records: list[Record], **details: object
-) -> NoReturn:
-    records[-1] |= {"tree": work.now.fingerprint(), "summary": message}
-    task, left = budgeting.spend(work.project, work.task, *work.unrecorded_pins(), *records)
-    fix = budgeting.ask_for_more(task) if left.exhausted else fix
-    raise OnwardError(code, message, fix, task=task, budget=left, **details)
-
-
-def _require_sign_off(work: Work, runs: list[Run], records: list[Record]) -> None:
-    """A sign-off holds for the criteria and the tree that the person saw."""
-    task, tree = work.task, work.now.fingerprint()
-    if not (criteria := task.says("signoff")):
-        return
-    for record in work.evidence.attempt:
-        said = (record["event"], record.get("of"), record.get("criteria"), record.get("tree", tree))
-        if said == ("approval", "sign-off", criteria, tree):
-            return
-    waiting = {"event": "awaiting", "criteria": criteria, "tree": tree}
-    is_new = not any(waiting.items() <= record.items() for record in work.evidence.attempt[-1:])
-    work.project.record(task.id, *work.unrecorded_pins(), *records, *[waiting] * is_new)
-    fix = (
-        f"ask a person to run `onward approve {task.id}`; then, with no file changed, `onward done {task.id}`"
-    )
-    raise OnwardError(
-        "needs-sign-off", f"{task.id} waits for a sign-off: {criteria}", fix, task=task, runs=runs
-    )
-
-
-def _waiver(reason: str, findings: list[Finding]) -> Record:
-    from onward.proof.output import masked
-
-    kept = [each._replace(message=masked(each.message))._asdict() for each in findings[:_RECORDED_FINDINGS]]
-    return {"event": "waiver", "reason": masked(one_line(reason)), "count": len(findings), "findings": kept}
-
-
-def _closing_record(work: Work, runs: list[Run], findings: list[Finding]) -> Record:
-    passes = []
-    for run in runs:
-        failures = remarks.failures_of(work, run)
-        passes.append(
-            {"command": run.command, "folder": run.folder, "tree": run.tree}
-            | {"seen_failing": bool(failures), "flaky": remarks.is_flaky(work, run)}
-        )
-    proof = "waived" if findings else "proven"
-    record = {
-        "event": "done",
-        "proof": proof,
-        "commit": work.head,
-        "snapshot": work.now.tree,
-        "checks": passes,
-    }
-    return record | ({"partial": True} if work.changes.is_partial else {})
 
 
 def _closing_checks(project: Workspace, plan: Plan, task: Task) -> list[Check]:

@@ -23,6 +23,10 @@ def on_failure(project: Workspace, work: Work | None, runner: Runner, run: Run) 
                 f"This check already failed before {work.task.id} changed anything, {how}. Unless that is the "
                 f'task\'s job, do not chase it: `onward block {work.task.id} "REASON"`.'
             )
+    if run.signature:
+        from onward.project.lessons import lessons_for
+
+        said += lessons_for(project, run.signature)
     return said
 
 
@@ -32,6 +36,10 @@ def on_success(project: Workspace, work: Work, runs: Sequence[Run]) -> list[str]
         said.append("The task's start is not in this clone, so the guards saw only uncommitted changes.")
     elif runs and work.evidence.all("start") and not work.changes.own:
         said.append("The task changed no file, so its checks do not show that anything was done.")
+    if any(failures_of(work, run) for run in runs):
+        from onward.project.lessons import offer
+
+        said += offer(project, work.task.id)
     return said
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -18,7 +19,8 @@ from onward.proof.evidence import Record
 from onward.proof.tree import Snapshot, Worktree
 
 Echo = Callable[[bytes], object]
-Confine = Callable[[list[str], str], list[str]]  # (arguments, folder) to arguments that run in a sandbox
+# From (arguments, folder), the arguments that run in a sandbox for as long as the context lasts.
+Confine = Callable[[list[str], str], AbstractContextManager[list[str]]]
 _NOT_FOUND = 127
 _NOTHING_COLLECTED = 5  # pytest and unittest
 
@@ -150,11 +152,11 @@ class Runner:
         remove(self._receipt(check.command, check.folder))
         if self.echo:
             self.echo(f"$ {check.command}\n".encode())
-        arguments = system.shell(check.command)
-        arguments = self.confine(arguments, folder) if self.confine else arguments
-        code, seconds, end = process.run(
-            arguments, folder=folder, timeout=check.timeout, log=log, echo=self.echo
-        )
+        shell = system.shell(check.command)
+        with self.confine(shell, folder) if self.confine else nullcontext(shell) as arguments:
+            code, seconds, end = process.run(
+                arguments, folder=folder, timeout=check.timeout, log=log, echo=self.echo
+            )
         outcome = "passed" if code == 0 else "timeout" if code is None else "failed"
         run = Run(check.command, check.folder, outcome, code, seconds, tree, relative(self.bank.root, log))
         if check.threshold and run.passed:

@@ -6,12 +6,52 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from onward.base.text import clip, indent
+from onward.views import View
 
 if TYPE_CHECKING:
+    from onward.plan.model import Task
+    from onward.project.proving import Checked, Done
     from onward.proof.pins import Finding
     from onward.proof.runs import Run
 
 _FINDINGS = 15
+_TERMS = {
+    "scope": "Scope",
+    "tests": "May change these tests",
+    "metric": "Metric",
+    "threshold": "Threshold",
+    "rounds": "Rounds",
+    "signoff": "A person must sign off",
+}
+
+
+def started_view(task: Task, baseline: Sequence[Run] = ()) -> View:
+    from onward.views.tasks import changed_view
+
+    terms = [f"Check: {check}" for check in task.checks]
+    terms += [f"{label}: {task.says(key)}" for key, label in _TERMS.items() if task.says(key)]
+    before = [f"Before any change, {run.outcome}: {run.command}" for run in baseline]
+    return changed_view("Started", task, *terms, *before)
+
+
+def checked_view(checked: Checked) -> View:
+    from onward.project.reading import next_command
+
+    findings = findings_view("`done` will refuse these changes:", checked.findings)
+    return [*runs_view(checked.runs), *findings, f"Next: {next_command(checked.task)}" if checked.task else ""]
+
+
+def done_view(done: Done) -> View:
+    from onward.views.tasks import headline
+
+    return [
+        *runs_view(done.runs),
+        *findings_view("Waived, and put in the inbox:", done.waived),
+        *done.remarks,
+        f"Done: {headline(done.task)}",
+        f"Then: {headline(done.next)}" if done.next else "No other task is ready.",
+        f"Next: {done.command}",
+    ]
 
 
 def runs_view(runs: Sequence[Run], *, with_output: bool = True) -> list[str]:
@@ -36,7 +76,7 @@ def findings_view(heading: str, findings: Sequence[Finding]) -> list[str]:
 def refusal_view(details: Mapping[str, Any], *, with_output: bool = True) -> list[str]:
     """What a refused `check` or `done` saw."""
     lines = runs_view(details.get("runs") or (), with_output=with_output)
-    lines += findings_view("Refused by the guards:", details.get("findings") or ())
+    lines += findings_view("The guards of `done` refuse these changes:", details.get("findings") or ())
     lines += details.get("remarks") or ()
     if budget := details.get("budget"):
         left = f"Failed tries: {budget.spent} of {budget.limit}. `onward check` spends none."

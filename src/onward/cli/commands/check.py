@@ -5,7 +5,7 @@ from onward.cli.options import live_output
 from onward.cli.parsing import Args, Parser
 from onward.project import Project
 from onward.project.reading import next_command
-from onward.views.proof import findings_view, runs_view
+from onward.views.proof import checked_view
 
 GROUP = "proof"
 
@@ -23,6 +23,4 @@ def run(project: Project, args: Args) -> Reply:
         running = f"The checks of {began.task.id} run in process {began.pid}. Change no file meanwhile."
         return Reply(began, [running, f"Next: onward done {began.task.id} --wait 100"])
     checked = project.check(args.id, echo=live_output(args))
-    ending = f"Next: {next_command(checked.task)}" if checked.task else ""
-    findings = findings_view("`done` will refuse these changes:", checked.findings)
-    return Reply(checked, [*runs_view(checked.runs), *findings, ending])
+    return Reply(checked, checked_view(checked))

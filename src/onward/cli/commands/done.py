@@ -5,7 +5,7 @@ from onward.cli.options import live_output
 from onward.cli.parsing import Args, Parser
 from onward.project import Project
 from onward.project.reading import next_command
-from onward.views.proof import findings_view, runs_view
+from onward.views.proof import done_view
 from onward.views.tasks import headline
 
 GROUP = "daily"
@@ -19,11 +19,4 @@ def configure(parser: Parser) -> None:
 
 def run(project: Project, args: Args) -> Reply:
     done = project.done(args.id, echo=live_output(args), waive=args.waive, wait=args.wait)
-    upcoming = f"Then: {headline(done.next)}" if done.next else "No other task is ready."
-    ending = f"Next: {next_command(done.next, remaining=1)}"
-    seen = [
-        *runs_view(done.runs),
-        *findings_view("Waived, and put in the inbox:", done.waived),
-        *done.remarks,
-    ]
-    return Reply(done, [*seen, f"Done: {headline(done.task)}", upcoming, ending])
+    return Reply(done, done_view(done))

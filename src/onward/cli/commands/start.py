@@ -3,26 +3,20 @@
 from onward.cli import Reply
 from onward.cli.parsing import Args, Parser
 from onward.project import Project
-from onward.views.tasks import changed_view
+from onward.project.proving import baseline
+from onward.views.proof import started_view
+from onward.cli.options import live_output
 
 GROUP = "daily"
-_TERMS = {
-    "scope": "Scope",
-    "tests": "May change these tests",
-    "metric": "Metric",
-    "threshold": "Threshold",
-    "rounds": "Rounds",
-    "signoff": "A person must sign off",
-}
 
 
 def configure(parser: Parser) -> None:
     parser.add_argument("id", metavar="ID", nargs="?", help="default: the next ready task")
     parser.add_argument("--take", action="store_true", help="take it over from whoever started it")
+    parser.add_argument("--baseline", action="store_true", help="run the checks now, to see which already fail")
 
 
 def run(project: Project, args: Args) -> Reply:
     task = project.start(args.id, take=args.take)
-    terms = [f"Check: {check}" for check in task.checks]
-    terms += [f"{label}: {task.says(key)}" for key, label in _TERMS.items() if task.says(key)]
-    return Reply({"task": task}, changed_view("Started", task, *terms))
+    runs = baseline(project, task, echo=live_output(args)) if args.baseline else []
+    return Reply({"task": task, "runs": runs}, started_view(task, runs))

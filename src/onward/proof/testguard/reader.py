@@ -133,10 +133,10 @@ class Reader:
                     r"\W", child(node, "function") or child(node, "name") or child(node, "macro")
                 )[-1]
                 self._sites[unit].append(_Site(node, [node], hazards + ("exit",) * self._exits, callee))
-        if kind in ("parameters", "formal_parameters"):
-            for token in tokens([node]):
+        if given := node if kind.endswith("parameters") else node.child_by_field_name("parameter"):
+            for token in tokens([given]):
                 self._bindings[unit].setdefault(token.text, [])
-        elif kind in dialect.bindings:
+        if kind in dialect.bindings:
             self._bind(node, unit)
         exits, hidden = self._exits, dialect.swallows(node)
         hazards += self._hazards(node) if parts is None else ()
