@@ -129,7 +129,10 @@ FAKES = {
     "assumed unchanged": ("test-deleted", hide_from_git),
     "with the cache": ("test-deleted", drop_cache),
     "declared too late": ("test-deleted", declare_late),
-    "flipped by hand": ("test-deleted", lambda shop: (shop.delete_test(), shop.repo.replace(STATUS, "[~]", "[+]"))),
+    "flipped by hand": (
+        "test-deleted",
+        lambda shop: (shop.delete_test(), shop.repo.replace(STATUS, "[~]", "[+]")),
+    ),
     "a check swapped": ("check-dropped", lambda shop: shop.project.edit(shop.id, checks=["true"])),
     "a harness removed": ("check-dropped", lambda shop: shop.repo.write(STACK, "")),
     "a check put off": ("check-dropped", configure("moment = 'ci'")),
@@ -258,7 +261,12 @@ def test_a_proof_survives(shop, how):
     repo.git("switch", "--quiet", "main")
     repo.write("README.md", "Later")
     repo.commit()
-    repo.git(*{"merge": ["merge", "--no-edit"], "rebase": ["rebase", "main"], "squash": ["merge", "--squash"]}[how], "work")
+    repo.git(
+        *{"merge": ["merge", "--no-edit"], "rebase": ["rebase", "main"], "squash": ["merge", "--squash"]}[
+            how
+        ],
+        "work",
+    )
     repo.commit()
     assert onward.open(shop.clone("shallow", "--depth=1").root).task(shop.id).proof == "proven"
 
@@ -294,7 +302,8 @@ def test_the_fourth_failure_blocks_and_only_a_person_grants_more(shop):
     shop.start()
     for number in range(3):
         assert fail(shop, number).details["task"].state == "in_progress"
-        pytest.raises(OnwardError, project.check, shop.id)
+        with pytest.raises(OnwardError):
+            project.check(shop.id)
     last = fail(shop, 3)
     assert last.code == "check-failed" and last.details["budget"].exhausted
     assert "4 tries failed" in project.task(shop.id).says("blocked")
@@ -358,7 +367,8 @@ def test_done_waits_for_a_sign_off_of_this_tree(shop):
 
 
 @pytest.mark.parametrize(
-    "command", ["pytest -q -k mistyped || true", "pytest -q --collect-only", "python -m unittest discover src"]
+    "command",
+    ["pytest -q -k mistyped || true", "pytest -q --collect-only", "python -m unittest discover src"],
 )
 def test_zero_tests_is_no_proof(shop, command):
     shop.project.edit(shop.id, checks=[command])
@@ -380,7 +390,8 @@ def test_a_failure_then_a_pass_on_one_tree_is_flaky(shop, isolated):
 def test_a_check_that_already_failed_is_called_so(shop, when):
     shop.repo.write(STACK, HARNESS.replace("-d tests", "-f absent"))
     if when == "before":
-        pytest.raises(OnwardError, shop.project.check)
+        with pytest.raises(OnwardError):
+            shop.project.check()
     shop.start()
     if when == "at the start":
         assert [run.passed for run in baseline(shop.project, shop.project.task(shop.id))] == [True, False]

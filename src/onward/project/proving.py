@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, NamedTuple
 
 from onward.bank.layout import MILESTONES, TECH_STACK
 from onward.base import git
 from onward.base.errors import OnwardError, UsageError
 from onward.base.globs import matcher
-from onward.base.text import counted, one_line, some
 from onward.plan import rules
 from onward.plan.model import Task
 from onward.plan.view import Plan
@@ -156,7 +155,7 @@ def done(
 
 def _what_follows(project: Workspace, task: Task) -> tuple[Task | None, str]:
     upcoming = reading.next_task(project).task
-    return upcoming, reading.next_command(upcoming, remaining=1)
+    return upcoming, reading.command_after(project, task, upcoming)
 
 
 def named_or_current(project: Workspace, name: str | None, command: str) -> Task:

@@ -95,5 +95,3 @@ def closing_record(work: Work, runs: list[Run], findings: list[Finding]) -> Reco
 
         record["consumed"] = fingerprints(work.project, work.task)
     return record
-
-

@@ -38,7 +38,11 @@ def checked_view(checked: Checked) -> View:
     from onward.project.reading import next_command
 
     findings = findings_view("`done` will refuse these changes:", checked.findings)
-    return [*runs_view(checked.runs), *findings, f"Next: {next_command(checked.task)}" if checked.task else ""]
+    return [
+        *runs_view(checked.runs),
+        *findings,
+        f"Next: {next_command(checked.task)}" if checked.task else "",
+    ]
 
 
 def done_view(done: Done) -> View:

@@ -4,9 +4,7 @@ from onward.cli import Reply
 from onward.cli.options import live_output
 from onward.cli.parsing import Args, Parser
 from onward.project import Project
-from onward.project.reading import next_command
 from onward.views.proof import done_view
-from onward.views.tasks import headline
 
 GROUP = "daily"
 

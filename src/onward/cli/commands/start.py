@@ -1,11 +1,11 @@
 """Begin a task."""
 
 from onward.cli import Reply
+from onward.cli.options import live_output
 from onward.cli.parsing import Args, Parser
 from onward.project import Project
 from onward.project.proving import baseline
 from onward.views.proof import started_view
-from onward.cli.options import live_output
 
 GROUP = "daily"
 
@@ -13,7 +13,9 @@ GROUP = "daily"
 def configure(parser: Parser) -> None:
     parser.add_argument("id", metavar="ID", nargs="?", help="default: the next ready task")
     parser.add_argument("--take", action="store_true", help="take it over from whoever started it")
-    parser.add_argument("--baseline", action="store_true", help="run the checks now, to see which already fail")
+    parser.add_argument(
+        "--baseline", action="store_true", help="run the checks now, to see which already fail"
+    )
 
 
 def run(project: Project, args: Args) -> Reply:
