@@ -93,7 +93,7 @@ def test_a_file_resolved_by_hand_is_left_alone(repo):
 
 def open_milestone(repo, name, title):
     with onward.open(repo.root).writing() as writer:
-        writer.add_milestone(name, title, f"**Goal.** {title}.")
+        writer.add_milestones([(name, title, f"**Goal.** {title}.")])
     task = repo.add(title, "--milestone", name, "--check", f"echo {name}")
     repo.text("done", task)
     repo.add(f"After {title}", "--milestone", name, "--after", task)

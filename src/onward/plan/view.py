@@ -16,6 +16,13 @@ _TASK = """t.id, t.title, t.state, t.milestone, t.notes, t.clauses, t.path, t.li
     (SELECT group_concat(coalesce((SELECT id FROM tasks WHERE id = target), target), ' ') FROM (SELECT target FROM deps
         WHERE path = t.path AND line = t.line ORDER BY rowid))"""
 _TASKS = "milestones m CROSS JOIN tasks t ON t.path = m.path"
+_NAMED = (
+    "t.id = replace(?1, '/', '.')",
+    "t.key = lower(?1)",
+    """instr(t.clauses, '"source"') AND lower(substr(json_extract(t.clauses, '$.source[0]'), -length(?1) - 1))
+        IN (' ' || lower(?1), '/' || lower(?1))""",
+    "substr(t.id, -length(?1)) = ?1 COLLATE NOCASE",
+)
 _DELIVERED = """coalesce(
     (SELECT min(state = 'completed') FROM tasks WHERE id = d.target),
     (SELECT min(delivered) FROM milestones WHERE id = d.target), 0)"""
@@ -31,9 +38,9 @@ class Plan:
         self.index = index
 
     def task(self, name: str) -> Task:
-        """The task with this ID, or the only one whose ID ends in it. An active task wins over a retired."""
-        name = name.strip().replace("/", ".")
-        for condition in ("t.id = ?1", "t.key = lower(?1)", "substr(t.id, -length(?1)) = ?1 COLLATE NOCASE"):
+        """The only task whose ID, or ID before an import, ends so. An active task wins over a retired."""
+        name = name.strip()
+        for condition in _NAMED:
             found = self._tasks(f"FROM tasks t WHERE {condition} ORDER BY t.retired LIMIT 9", name)
             active = [task for task in found if not task.retired]
             if len(found) == 1 or (len(active) == 1 and found[0].id != found[1].id):

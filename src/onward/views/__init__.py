@@ -47,10 +47,9 @@ def error_data(error: OnwardError) -> dict[str, Any]:
 
 def error_view(error: OnwardError, *, with_output: bool = True) -> View:
     """`with_output` is off where a failed check's output has already been shown live."""
-    runs: Any = error.details.get("runs")
     shown: View = []
-    if runs:
-        from onward.views.proof import runs_view
+    if error.details.keys() & {"runs", "findings", "budget"}:
+        from onward.views.proof import refusal_view
 
-        shown = runs_view(runs, with_output=with_output)
+        shown = refusal_view(error.details, with_output=with_output)
     return [*shown, f"error: {error.message}", f"fix: {error.fix}"]
