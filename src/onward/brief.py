@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from onward.bank.layout import MILESTONES
 from onward.base.errors import OnwardError, Problem, UsageError
-from onward.base.text import clip, counted, indent, one_line, printable
-from onward.memory.sections import related_sections
+from onward.base.text import clip, counted, indent, one_line, printable, some
+from onward.memory.catalog import Catalog
+from onward.memory.ranking import Query, rank
 from onward.plan.model import Task
 from onward.project import reading
 from onward.project.workspace import Workspace
@@ -17,6 +19,7 @@ DEFAULT_BUDGET = 4000
 MIN_BUDGET = 200
 _POINTERS = 5
 _LISTED = 5
+_NOTES, _NOTES_CHECKED = 4, 8
 
 
 class Brief(NamedTuple):
@@ -40,8 +43,9 @@ def brief(project: Workspace, name: str | None = None, *, budget: int = DEFAULT_
         raise UsageError(f"a budget of {budget} holds nothing useful", f"give at least {MIN_BUDGET}")
     upcoming = reading.next_task(project)
     task = project.task(name) if name else upcoming.task
-    parts = list(_task_parts(project, task) if task else _idle_parts(upcoming))
-    parts.insert(2, _problems(upcoming.problems))
+    catalog = Catalog(project.bank)
+    parts = list(_task_parts(project, task, catalog) if task else _idle_parts(upcoming))
+    parts[2:2] = [_problems(upcoming.problems), *_standing_parts(project, catalog)]
     command = reading.next_command(task, upcoming.remaining)
     text, omitted = fit(
         parts, budget, f"onward show {task.id}" if task else "onward status", f"Next: {command}"
@@ -71,38 +75,82 @@ def fit(parts: list[Part], budget: int, more: str, ending: str) -> tuple[str, li
     return "\n".join([*shown, left_out, ending]), omitted
 
 
-def _task_parts(project: Workspace, task: Task) -> Iterator[Part]:
-    detail = reading.show(project, task.id)
-    milestone, said = detail.milestone, detail.milestone.fields
+def _task_parts(project: Workspace, task: Task, catalog: Catalog) -> Iterator[Part]:
+    plan, prose = project.plan(), _prose(task)
+    milestone = plan.milestone(task.milestone)
+    said, long_brief = milestone.fields, _long_brief(project, task)
     yield Part("title", f"Task {task.id} ({task.state.replace('_', ' ')}): {task.title}", 0.1)
     yield Part("checks", _listed("Checks", task.checks) or "Checks: none yet; `done` needs one", 0.15)
-    blockers = [wait.reason for wait in detail.waits] + task.clauses.get("blocked", [])
+    blockers = [wait.reason for wait in (plan.waits(task) if task.is_open else ())]
+    blockers += task.clauses.get("blocked", [])
     blockers += [f"confirm this yourself: {condition}" for condition in task.clauses.get("condition", ())]
     yield Part("blockers", _listed("Waits for", blockers), 0.1)
     yield Part("last failure", _last_failure(project, task), 0.25)
     yield Part("scope", _listed("Change only", [", ".join(task.scope)] if task.scope else []), 0.05)
-    yield Part("notes", _listed("Notes", [_prose(task)]), 0.15)
+    yield Part("notes", _listed("Notes", [prose]), 0.15)
     yield Part("acceptance", _listed(f"Acceptance of {milestone.id}", [said.get("acceptance", "")]), 0.15)
+    yield from _known_parts(project, task, prose, catalog)
     pointers = [f"{task.path}:{task.line} this task's row"]
-    if detail.brief:
-        pointers.insert(0, f"{detail.brief}:1 this task's full brief")
+    if long_brief:
+        pointers.insert(0, f"{project.bank.path(f'tasks/{task.id}.md')}:1 this task's full brief")
     if milestone.spec_line:
         pointers.append(
             f"{project.bank.path(MILESTONES)}:{milestone.spec_line} {milestone.id} {milestone.title}"
         )
-    subject = f"{task.title} {_prose(task)} {' '.join(task.scope)} {milestone.title}"
-    sections = related_sections(project.bank, subject, _POINTERS)
+    subject = Query(f"{task.title} {prose} {' '.join(task.scope)} {milestone.title}")
+    sections = rank(catalog.shelves[:1], subject, "state = ''", depth=_POINTERS, effort=600)
     pointers += [f"{section.path}:{section.line} {clip(section.title, 60)}" for section in sections]
     yield Part("pointers", _listed("Read if needed", pointers), 0.15)
-    yield Part("task brief", _listed("Brief", [_long_brief(project, task) if detail.brief else ""]), 0.2)
+    yield Part("task brief", _listed("Brief", [long_brief]), 0.2)
     yield Part("goal", _listed(f"Goal of {milestone.id}", [said.get("goal", "")]), 0.1)
-    blocked = project.plan().tasks(states=["blocked"], limit=_LISTED)
+    blocked = plan.tasks(states=["blocked"], limit=_LISTED)
     others = [
         f"{each.id} {clip(each.title, 60)}: {clip(each.says('blocked'), 100)}"
         for each in blocked
         if each.id != task.id
     ]
     yield Part("blocked tasks", _listed("Blocked, so leave alone", others), 0.1)
+
+
+def _standing_parts(project: Workspace, catalog: Catalog) -> Iterator[Part]:
+    """What holds whatever the task is."""
+    if catalog.has("kind = 'directive'"):
+        from onward.memory.hints import directives
+        from onward.memory.hits import hit, text_of
+
+        orders = []
+        for match in directives(catalog.shelves):
+            is_stale = hit(project.root, Query(""), match).freshness == "stale"
+            orders.append(f"- {'(stale; ask whether it holds) ' * is_stale}{one_line(text_of(match))}")
+        yield Part("directives (onward recall --kind directive)", _listed("Directives", orders), 0.4)
+    if catalog.has("kind = 'handoff'"):
+        from onward.project.handing import latest_handoff
+
+        if note := latest_handoff(project, catalog):
+            label = f"Handoff from {note.author}" if note.author else "Handoff"
+            label += f" ({note.created[:10]})" if note.created else ""
+            yield Part("handoff (onward recall --kind handoff)", _listed(label, [note.text]), 0.2)
+
+
+def _known_parts(project: Workspace, task: Task, prose: str, catalog: Catalog) -> Iterator[Part]:
+    """Fresh notes on the task. A stale one is named, and what it says is withheld."""
+    if not catalog.has("1"):
+        return
+    from onward.memory.hints import for_task
+    from onward.memory.hits import hit, note_used
+
+    query, fresh, stale = Query(f"{task.title}. {prose}"), [], []
+    for match in islice(for_task(catalog.shelves, query, task.id, task.scope), _NOTES_CHECKED):
+        found = hit(project.root, query, match)
+        if found.freshness == "stale":
+            stale.append(f"{found.path}:{found.line}")
+        else:
+            fresh.append(found)
+        if len(fresh) == _NOTES:
+            break
+    lines = [f"- {each.snippet} ({each.path}:{each.line})" for each in note_used(project.bank, fresh)]
+    yield Part("known facts (onward recall)", _listed("Known", lines), 0.25)
+    yield Part("stale notes", _listed("Stale, so do not rely on", [some(stale, 3)]), 0.05)
 
 
 def _idle_parts(upcoming: reading.Next) -> Iterator[Part]:

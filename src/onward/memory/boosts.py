@@ -6,8 +6,8 @@ import json
 from collections.abc import Callable, Sequence
 
 from onward.memory.catalog import Shelf, note_name
-from onward.memory.hits import is_note, key_of
-from onward.memory.ranking import Match, Query, fetch
+from onward.memory.hits import is_note, key_of, notes_where
+from onward.memory.ranking import Match, Query
 
 LINK = 0.2  # of the best match's score goes to a note that is linked with it
 WORK = 0.25  # of its own score is added to a note about the current task's files
@@ -15,9 +15,8 @@ PAST = 0.2  # of its own score is taken from text that is no longer current
 _SEEDS = 3
 _NEIGHBOURS = 10
 
-_LINKED = """p.id IN (SELECT (SELECT min(id) FROM passages WHERE path = n.path) FROM (
-    SELECT path FROM notes WHERE name IN (SELECT value FROM json_each(?))
-    UNION SELECT path FROM edges WHERE relation = 'links' AND target IN (?, ?) LIMIT ?) n)"""
+_LINKED = """(name IN (SELECT value FROM json_each(?))
+    OR path IN (SELECT path FROM edges WHERE relation = 'links' AND target IN (?, ?)))"""
 
 
 def follow_links(shelves: Sequence[Shelf], query: Query, matches: list[Match], where: str) -> None:
@@ -28,10 +27,9 @@ def follow_links(shelves: Sequence[Shelf], query: Query, matches: list[Match], w
         outward = seed.shelf.query(
             "SELECT target FROM edges WHERE path = ? AND +relation = 'links'", seed.path
         )
-        names = (json.dumps([target for (target,) in outward]), name, name.rpartition("-")[2], _NEIGHBOURS)
-        linked = [
-            found for each in shelves for found in fetch(each, query, f"({where}) AND {_LINKED}", *names)
-        ]
+        names = (json.dumps([target for (target,) in outward]), name, name.rpartition("-")[2])
+        sql = f"{_LINKED} AND EXISTS (SELECT 1 FROM passages WHERE path = n.path AND {where})"
+        linked = notes_where(shelves, query, sql, *names, limit=_NEIGHBOURS)
         for found in linked:
             if (match := known.setdefault(key_of(found), found)) is found:
                 matches.append(found)
@@ -40,15 +38,12 @@ def follow_links(shelves: Sequence[Shelf], query: Query, matches: list[Match], w
                 match.scores["links"] = max(match.scores.get("links", 0), share)
 
 
-def favour_work(matches: list[Match], work: Callable[[], Callable[[str], bool]]) -> None:
-    """`work` gives a test for the task's files and globs. It is called only if some match names a file."""
+def favour_work(matches: list[Match], is_in_hand: Callable[[str], bool]) -> None:
+    """`is_in_hand` says whether a file or glob belongs to the current task."""
     sql = "SELECT target FROM edges WHERE path = ? AND +relation IN ('cites', 'paths')"
-    files = [(match, match.shelf.query(sql, match.path)) for match in matches if is_note(match)]
-    if any(targets for _, targets in files):
-        is_in_hand = work()
-        for match, targets in files:
-            if any(is_in_hand(target) for (target,) in targets):
-                match.scores["task"] = WORK * match.score
+    for match in filter(is_note, matches):
+        if any(is_in_hand(target) for (target,) in match.shelf.query(sql, match.path)):
+            match.scores["task"] = WORK * match.score
 
 
 def discount_past(matches: list[Match]) -> None:

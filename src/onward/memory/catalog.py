@@ -92,6 +92,10 @@ class Catalog:
         sql = f"SELECT path, data FROM notes WHERE {where} ORDER BY path"
         return [_note(shelf, *row) for shelf in self.shelves for row in shelf.query(sql, *parameters)]
 
+    def has(self, where: str) -> bool:
+        """Whether `find` would find any."""
+        return any(shelf.query(f"SELECT 1 FROM notes WHERE {where} LIMIT 1") for shelf in self.shelves)
+
     def related(self, relation: str, targets: Sequence[str]) -> list[Note]:
         """Notes of any status with one of `targets` as a cited file (`cites`), a `signature`, and so on."""
         edges = "SELECT path FROM edges WHERE relation = ? AND target IN (SELECT value FROM json_each(?))"

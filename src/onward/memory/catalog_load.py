@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from onward.index.store import Database, Files, forget, report
 from onward.memory.anchors import anchor_data
 from onward.memory.catalog import note_name
+from onward.memory.links import targets
 from onward.memory.notes import Note, read_note, title_of
 from onward.memory.stores import Store
 from onward.memory.words import Vocabulary
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from onward.base.markdown import Document
 
 PASSAGE_CHARACTERS = 5000
+_LINKS = ("links", "came-from", "mentions")
 _BATCH = 50  # files whose new words are stemmed together
 
 
@@ -92,18 +94,10 @@ def _keep_note(database: Database, path: str, note: Note) -> None:
         "paths": note.paths,
         "signature": note.signatures,
         "supersedes": map(note_name, note.supersedes),
-        "links": map(note_name, [*note.links, *_linked(note.text)]),
+        "links": [note_name(each.name) for each in targets(note) if each.relation in _LINKS],
     }
-    if rows := {(path, relation, target) for relation, targets in edges.items() for target in targets}:
+    if rows := {(path, relation, target) for relation, named in edges.items() for target in named}:
         database.executemany("INSERT INTO edges VALUES (?, ?, ?)", rows)
-
-
-def _linked(text: str) -> list[str]:
-    if "[[" not in text and ".md" not in text:
-        return []
-    import re
-
-    return [wiki or file for wiki, file in re.findall(r"\[\[([^\[\]\n]+)\]\]|\]\(([^\s():]+\.md)[#)]", text)]
 
 
 def _note_passages(note: Note) -> Iterator[Passage]:

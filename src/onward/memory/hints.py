@@ -6,23 +6,30 @@ Hooks run these on every prompt, so they read only the notes' index and never lo
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
 from onward.bank.layout import Bank
-from onward.memory.catalog import Catalog, Shelf
-from onward.memory.hits import Hit, current, distinct, hit, key_of
-from onward.memory.ranking import Match, Query, fetch, rank
+from onward.memory.catalog import Catalog, Shelf, note_name
+from onward.memory.hits import Hit, current, distinct, hit, key_of, note_used, notes_where
+from onward.memory.ranking import Match, Query, best_first, rank
+from onward.memory.relevance import convincing
 
 # Directives and the handoff are in the brief, and dormant notes wait to be searched for.
 _VOLUNTEERED = "state IN ('active', 'superseded', '') AND kind NOT IN ('directive', 'handoff')"
+_WITH_EDGE = """status = 'active' AND NOT dormant AND kind != 'handoff' AND n.path IN
+    (SELECT path FROM edges WHERE relation = ? AND target IN (SELECT value FROM json_each(?)))"""
+_CONSIDERED = 5  # only the best matches can be relevant
+_NEWEST = 40  # of the notes about one set of files
 
 
-def for_prompt(bank: Bank, prompt: str, *, exclude: Collection[str] = (), limit: int = 3) -> list[Hit]:
+def for_prompt(bank: Bank, prompt: str, *, exclude: Collection[str] = (), limit: int = 4) -> list[Hit]:
     """Notes and sections that clearly bear on `prompt`. `exclude` has the keys of hits already shown."""
-    shelves, query = Catalog(bank).shelves, Query(prompt)
-    found = islice(relevant(shelves, query), limit)
-    return [hit(bank.root, query, match) for match in found if key_of(match) not in exclude]
+    query = Query(prompt)
+    if query.everyday.issuperset(query.terms):
+        return []
+    found = islice(_relevant(Catalog(bank).shelves, query, _VOLUNTEERED), limit)
+    return note_used(bank, [hit(bank.root, query, match) for match in found if key_of(match) not in exclude])
 
 
 def for_files(
@@ -30,36 +37,61 @@ def for_files(
 ) -> list[Hit]:
     """Active notes that cite one of these files, then those whose `paths:` match one."""
     shelves, query = Catalog(bank).shelves, Query("")
-    found = (match for match in about_files(shelves, query, paths) if key_of(match) not in exclude)
-    return [hit(bank.root, query, match) for match in islice(found, limit)]
+    globs = _targets(shelves, "paths", lambda glob: any(map(_matcher([glob]), paths)))
+    matches = _with_edge(shelves, query, "cites", paths) + _with_edge(shelves, query, "paths", globs)
+    found = (match for match in _live(shelves, query, matches) if key_of(match) not in exclude)
+    return note_used(bank, [hit(bank.root, query, match) for match in islice(found, limit)])
 
 
-def relevant(shelves: Sequence[Shelf], query: Query) -> Iterator[Match]:
-    matches = rank(shelves, query, _VOLUNTEERED, depth=12, effort=600)
-    convincing = [match for match in matches if len(match.places) >= max(2, len(set(query.terms)) / 2)]
-    return (match for match in distinct(current(shelves, query, convincing)) if match.state != "dormant")
+def for_task(shelves: Sequence[Shelf], query: Query, task: str, scope: Sequence[str]) -> Iterator[Match]:
+    """Notes that the task names or that name it, then those on its subject, then those on its files."""
+    names = [note_name(word.strip("`.,;:()")) for word in query.text.split()[:200]]
+    sql = "status != 'retired' AND name IN (SELECT value FROM json_each(?))"
+    matches = notes_where(shelves, query, sql, json.dumps([name for name in names if not name.isalpha()]))
+    matches += _with_edge(shelves, query, "links", [task])
+    matches += _relevant(shelves, query, f"{_VOLUNTEERED} AND state != ''")
+    if scope:
+        cited = _targets(shelves, "cites", _matcher(scope))
+        globs = _targets(shelves, "paths", lambda glob: overlaps(glob, scope))
+        matches += best_first(
+            _with_edge(shelves, query, "cites", cited) + _with_edge(shelves, query, "paths", globs)
+        )
+    return (match for match in _live(shelves, query, matches) if match.kind not in ("directive", "handoff"))
 
 
-def about_files(shelves: Sequence[Shelf], query: Query, paths: Sequence[str]) -> Iterator[Match]:
-    first = "p.id = (SELECT min(id) FROM passages WHERE path = ?)"
-    sql = """SELECT path FROM edges JOIN notes USING (path) WHERE relation = ? AND status = 'active'
-        AND NOT dormant AND kind != 'handoff' AND target IN (SELECT value FROM json_each(?)) ORDER BY created DESC"""
-
-    def matches() -> Iterator[Match]:
-        for relation in ("cites", "paths"):
-            for shelf in shelves:
-                targets = paths if relation == "cites" else _matching_globs(shelf, paths)
-                for (path,) in shelf.query(sql, relation, json.dumps(list(targets))):
-                    yield from current(shelves, query, fetch(shelf, query, first, path))
-
-    return distinct(matches())
+def directives(shelves: Sequence[Shelf]) -> list[Match]:
+    """The standing orders of every store, the oldest first."""
+    sql = "kind = 'directive' AND status = 'active' AND NOT dormant"
+    matches = notes_where(shelves, Query(""), sql, limit=-1)[::-1]
+    return [match for match in _live(shelves, Query(""), matches) if match.kind == "directive"]
 
 
-def _matching_globs(shelf: Shelf, paths: Sequence[str]) -> list[str]:
-    if not (
-        globs := shelf.query("SELECT DISTINCT target COLLATE BINARY FROM edges WHERE relation = 'paths'")
-    ):
+def overlaps(glob: str, scope: Sequence[str]) -> bool:
+    """Whether a path or glob lies within the scope, or holds a part of it."""
+    return _matcher(scope)(glob) or any(map(_matcher([glob]), scope))
+
+
+def _relevant(shelves: Sequence[Shelf], query: Query, where: str) -> Iterator[Match]:
+    matches = rank(shelves, query, where, depth=_CONSIDERED * 3, effort=600)
+    return _live(shelves, query, convincing(query, matches[:_CONSIDERED]))
+
+
+def _live(shelves: Sequence[Shelf], query: Query, matches: list[Match]) -> Iterator[Match]:
+    return (match for match in distinct(current(shelves, query, matches)) if match.state != "dormant")
+
+
+def _with_edge(shelves: Sequence[Shelf], query: Query, relation: str, targets: Sequence[str]) -> list[Match]:
+    if not targets:
         return []
+    return notes_where(shelves, query, _WITH_EDGE, relation, json.dumps(list(targets)), limit=_NEWEST)
+
+
+def _targets(shelves: Sequence[Shelf], relation: str, fits: Callable[[str], bool]) -> list[str]:
+    sql = "SELECT DISTINCT target COLLATE BINARY FROM edges WHERE relation = ?"
+    return [target for shelf in shelves for (target,) in shelf.query(sql, relation) if fits(target)]
+
+
+def _matcher(globs: Iterable[str]) -> Callable[[str], bool]:
     from onward.base.globs import matcher
 
-    return [glob for (glob,) in globs if any(map(matcher([glob]), paths))]
+    return matcher(globs)

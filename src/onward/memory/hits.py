@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from onward.bank.layout import Bank
 from onward.base.text import clip, one_line
 from onward.memory.catalog import Shelf, note_name
 from onward.memory.ranking import Match, Query, fetch
@@ -71,15 +72,26 @@ def distinct(matches: Iterator[Match] | list[Match]) -> Iterator[Match]:
             yield match
 
 
-def named(shelves: Sequence[Shelf], query: Query, name: str) -> list[Match]:
-    """The first passage of each note with this name or, failing that, this end of a name."""
-    first = "p.id IN (SELECT (SELECT min(id) FROM passages WHERE path = n.path) FROM notes n WHERE {})"
-    for condition in ("name = ?1", "substr(name, -length(?1) - 1) = '-' || ?1"):
-        if found := [
-            match for each in shelves for match in fetch(each, query, first.format(condition), name)
-        ]:
-            return found
-    return []
+def notes_where(
+    shelves: Sequence[Shelf], query: Query, where: str, *parameters: object, limit: int = 50
+) -> list[Match]:
+    """The first passage of each note that meets a condition on `notes n`, the newest first in each store."""
+    sql = f"""SELECT (SELECT id FROM passages WHERE path = n.path ORDER BY line, id) FROM notes n WHERE {where}
+        ORDER BY created DESC, path DESC LIMIT {limit}"""
+    return [
+        match
+        for shelf in shelves
+        for match in fetch(shelf, query, [passage for (passage,) in shelf.query(sql, *parameters)])
+    ]
+
+
+def note_used(bank: Bank, hits: list[Hit]) -> list[Hit]:
+    """Count the notes among `hits` as used, and pass the hits on."""
+    if paths := [each.path for each in hits if each.id]:
+        from onward.memory.usage import touch
+
+        touch(bank, paths)
+    return hits
 
 
 def hit(root: str, query: Query, match: Match) -> Hit:
@@ -90,8 +102,7 @@ def hit(root: str, query: Query, match: Match) -> Hit:
         from onward.memory.anchors import anchor_from, freshness
 
         state, changes = freshness(root, map(anchor_from, note["anchors"]), note.get("disputed", ""))
-    rows = match.shelf.query("SELECT text FROM passages WHERE id = ?", match.id)
-    below, snippet = _snippet(query, match, rows[0][0] if rows else "")
+    below, snippet = _snippet(query, match, text_of(match))
     return Hit(
         path=match.shelf.store.shown(match.path),
         line=match.line + below,
@@ -110,6 +121,10 @@ def hit(root: str, query: Query, match: Match) -> Hit:
     )
 
 
+def text_of(match: Match) -> str:
+    return "".join(text for (text,) in match.shelf.query("SELECT text FROM passages WHERE id = ?", match.id))
+
+
 def _note(match: Match) -> dict[str, Any]:
     rows = match.shelf.query("SELECT json_remove(data, '$.text') FROM notes WHERE path = ?", match.path)
     return json.loads(rows[0][0]) if rows else {"id": ""}
@@ -126,7 +141,8 @@ def _successor(shelves: Sequence[Shelf], query: Query, match: Match) -> Match | 
         WHERE relation = 'supersedes' AND target IN (?1, ?2) AND name != ?1 ORDER BY created DESC"""
     names += [name for each in shelves for (name,) in each.query(sql, own, own.rpartition("-")[2])]
     for name in filter(None, names):
-        for found in named(shelves, query, name):
+        named = notes_where(shelves, query, "name = ?", name)
+        for found in named or notes_where(shelves, query, "substr(name, -length(?1)) = ?1", f"-{name}"):
             if key_of(found) != key_of(match):
                 return found
     return None if match.state == "superseded" else match

@@ -8,26 +8,27 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from math import exp, log
 from typing import TYPE_CHECKING
 
-from onward.memory.english import STOP_WORDS
+from onward.memory.english import STOP_WORDS, is_everyday
 from onward.memory.words import Vocabulary, forms
 
 if TYPE_CHECKING:
     from onward.memory.catalog import Shelf
 
-SATURATION = 1.2  # BM25's k1
-LENGTH_EFFECT = 0.75  # BM25's b
+SATURATION = 2.0  # BM25's k1
+LENGTH_EFFECT = 0.9  # BM25's b
 HEAD = 2.0  # occurrences that one in a title, tag or cited name is worth
-LEAD, LEAD_TERMS = 1.0, 30  # the extra worth of a passage's first terms, and how quickly it fades
-NEAR, NEAR_TERMS = 0.3, 6  # the weight of two neighbours in the query that are close in the passage
-REPEAT = 0.5  # a term said n times in the query counts n to this power
+LEAD, LEAD_TERMS = 0.4, 30  # the extra worth of a passage's first terms, and how quickly it fades
+NEAR, NEAR_TERMS = 0.35, 6  # the weight of two neighbours in the query that are close in the passage
+REPEAT = 0.7  # a term said n times in the query counts n to this power
+EVERYDAY = 0.6  # the weight of a word that is common in any talk
 
 MAX_WORDS = 2000  # of a longer query, the distinct words at its start and end
 MAX_TERMS = 32  # the rarest
-_COLUMNS = "p.id, path, line, kind, state, length, title, head, body"
+_COLUMNS = "p.id, p.path, line, kind, state, length, title, head, body"
 
 
 class Query:
@@ -39,11 +40,17 @@ class Query:
         if len(words) > MAX_WORDS:
             words = list(dict.fromkeys(words))
             del words[MAX_WORDS // 2 : max(len(words), MAX_WORDS) - MAX_WORDS // 2]
-        said = [(form, _is_quoted(word)) for word in words for form in forms(word[:MAX_WORDS])]
-        kept = [form for form, is_quoted in said if is_quoted or form not in STOP_WORDS]
-        self.forms = (kept or [form for form, _ in said])[: MAX_WORDS * 2]
-        stems = Vocabulary().stems(set(self.forms))
-        self.terms = [stems[form] for form in self.forms]
+        said = [(form, at) for at, word in enumerate(words) for form in forms(word[:MAX_WORDS])]
+        kept = [(form, at) for form, at in said if form not in STOP_WORDS or _is_quoted(words[at])]
+        kept = (kept or said)[: MAX_WORDS * 2]
+        stems = Vocabulary().stems(distinct := {form for form, _ in kept})
+        self.terms = [stems[form] for form, _ in kept]
+        ends = list(accumulate((word[-1] in ".?!" for word in words), initial=0))
+        sentences: dict[int, set[str]] = {}
+        for form, at in kept:
+            sentences.setdefault(ends[at], set()).add(stems[form])
+        self.sentences = list(sentences.values())
+        self.everyday = {stems[form] for form in distinct if is_everyday(form)}
         self.counts: dict[str, int] = {}  # of passages, for each term that any has
         self.weights: dict[str, float] = {}
         self.pairs: list[tuple[str, str]] = []
@@ -66,6 +73,8 @@ class Query:
             term: log(1 + (self.passages - count + 0.5) / (count + 0.5)) * times[term] ** REPEAT
             for term, count in self.counts.items()
         }
+        for term in self.everyday & weights.keys():
+            weights[term] *= EVERYDAY
         self.weights = dict(sorted(weights.items(), key=lambda item: -item[1])[:MAX_TERMS])
         known = [term for term in self.terms if term in self.weights]
         self.pairs = [pair for pair in dict.fromkeys(pairwise(known)) if pair[0] != pair[1]][: MAX_TERMS * 2]
@@ -89,6 +98,7 @@ class Match:
         ) = row
         self.scores: dict[str, float] = {}
         self.places: dict[str, list[int]] = {}
+        self.phrases: list[tuple[str, str]] = []  # neighbours in the query that are so here too
         self.replaces = ""  # the superseded note that led here
 
     @property
@@ -120,17 +130,16 @@ def rank(
             ids = shelf.query(narrowed, _any_of(list(query.weights)), _any_of(rare))
         if not ids:
             ids = shelf.query(f"{sql} {order}", _any_of(list(query.weights)))
-        found += fetch(
-            shelf, query, "p.id IN (SELECT value FROM json_each(?))", json.dumps([id for (id,) in ids])
-        )
+        found += fetch(shelf, query, [passage for (passage,) in ids])
     return best_first(found)
 
 
-def fetch(shelf: Shelf, query: Query, where: str, *parameters: object) -> list[Match]:
-    """Chosen passages, scored by their words."""
-    sql = f"SELECT {_COLUMNS} FROM passages p CROSS JOIN search ON search.rowid = p.id WHERE {where}"
-    matches = [Match(shelf, row) for row in shelf.query(sql, *parameters)]
-    for match in matches:
+def fetch(shelf: Shelf, query: Query, ids: list[int]) -> list[Match]:
+    """These passages in this order, scored by their words."""
+    sql = f"""SELECT {_COLUMNS} FROM json_each(?) CROSS JOIN passages p ON p.id = value
+        CROSS JOIN search ON search.rowid = p.id"""
+    matches = [Match(shelf, row) for row in shelf.query(sql, json.dumps(ids))] if ids else []
+    for match in matches if query.weights else ():
         _score(query, match)
     return matches
 
@@ -154,16 +163,17 @@ def _score(query: Query, match: Match) -> None:
     for term in head:
         places.setdefault(term, [])
     for term, found in places.items():
-        count = len(found)
-        early = count + LEAD * exp(-found[0] / LEAD_TERMS) if found else 0
-        words += weights[term] * worth(count)
-        lead += weights[term] * (worth(early) - worth(count))
-        if term in head:
-            title += weights[term] * (worth(early + HEAD * damping / SATURATION) - worth(early))
+        words += weights[term] * worth(len(found))
+        if found:
+            lead += weights[term] * LEAD * exp(-found[0] / LEAD_TERMS)
+        if term in head:  # a title counts the same however long the text under it is
+            title += weights[term] * (worth(len(found) + HEAD * damping / SATURATION) - worth(len(found)))
     for first, second in query.pairs:
         if places.get(first) and places.get(second):
             closeness = _closeness(places[first], places[second])
             near += NEAR * (weights[first] + weights[second]) / 2 * worth(closeness)
+            if closeness >= 0.5:
+                match.phrases.append((first, second))
     match.scores = {"words": words, "lead": lead, "title": title, "near": near}
 
 

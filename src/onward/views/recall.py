@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from onward.base.text import clip, counted, indent, one_line
-from onward.views import View
+from onward.base.text import clip, counted, indent, one_line, some
+from onward.views import Table, View
 
 if TYPE_CHECKING:
     from onward.memory.hits import Hit
+    from onward.project.evaluating_recall import Evaluation
     from onward.project.recalling import Recalled
 
 DEFAULT_BUDGET = 4000
@@ -21,6 +22,8 @@ def recalled_view(found: Recalled, *, budget: int = DEFAULT_BUDGET, explain: boo
     if found.problems:
         count = counted(len({problem.path for problem in found.problems}), "file")
         ending.insert(0, clip(f"{count} not fully read, such as {found.problems[0]}", budget // 5))
+    if found.semantic == "available" and len(found.hits) < 3:
+        ending.insert(0, "To search by meaning too, run `onward recall --embed` once; it downloads a model.")
     weights = ", ".join(f"{term} {weight:g}" for term, weight in found.terms.items())
     lines = [clip(f"Terms: {weights or 'none that any text has'}", budget // 5)] if explain else []
     room = budget - sum(len(line) + 1 for line in lines + ending) - 60
@@ -36,6 +39,26 @@ def recalled_view(found: Recalled, *, budget: int = DEFAULT_BUDGET, explain: boo
     elif found.more:
         lines.append("There are more matches; raise --limit")
     return [*lines, "" if found.hits else "Nothing matches.", *ending]
+
+
+def evaluation_view(result: Evaluation) -> View:
+    k, ranking = result.k, "words and meaning" if result.semantic else "words"
+    measures = {
+        f"precision@{k}": result.precision_at_k,
+        f"recall@{k}": result.recall_at_k,
+        f"hit rate@{k}": result.hit_rate_at_k,
+        f"MRR@{k}": result.mrr,
+        f"nDCG@{k}": result.ndcg_at_k,
+    }
+    missed = [clip(one_line(query), 80) for query in result.missed]
+    unknown = [clip(name, 80) for name in result.unknown]
+    return [
+        f"{counted(result.cases, 'case')}, ranked by {ranking}",
+        Table(["Measure", "Mean"], [[name, f"{mean:.3f}"] for name, mean in measures.items()]),
+        f"Named as relevant, but not among the searched files: {some(unknown)}" if unknown else "",
+        f"Missed: {some([f'`{query}`' for query in missed])}" if missed else "",
+        'Next: onward recall --explain "QUERY"',
+    ]
 
 
 def hit_text(hit: Hit, *, explain: bool = False) -> str:
