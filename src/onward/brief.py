@@ -45,8 +45,9 @@ def brief(project: Workspace, name: str | None = None, *, budget: int = DEFAULT_
     task = project.task(name) if name else upcoming.task
     catalog = Catalog(project.bank)
     parts = list(_task_parts(project, task, catalog) if task else _idle_parts(upcoming))
-    parts[2:2] = [_problems(upcoming.problems), *_standing_parts(project, catalog)]
-    command = reading.next_command(task, upcoming.remaining)
+    remarks = Part("remarks", "\n".join(upcoming.remarks), 0.1)
+    parts[2:2] = [_problems(upcoming.problems), remarks, *_standing_parts(project, catalog)]
+    command = reading.next_command(task) if name else upcoming.command
     text, omitted = fit(
         parts, budget, f"onward show {task.id}" if task else "onward status", f"Next: {command}"
     )

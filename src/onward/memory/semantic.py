@@ -123,7 +123,8 @@ class Meanings:
         windows = self._windows @ self.model.embed(text)
         best: NDArray[Any] = numpy.maximum.reduceat(windows, self._starts)
         best += numpy.add.reduceat(windows, self._starts) / self._norms
-        return best / 2
+        best /= 2
+        return best
 
     def fuse(self, query: Query, matches: list[Match], depth: int) -> list[Match]:
         """The matches and the passages closest in meaning, with the two scores brought to one scale."""
