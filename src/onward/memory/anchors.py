@@ -13,9 +13,9 @@ class Anchor(NamedTuple):
     """A symbol, lines `first` to `last`, or with neither the whole file. Lines are only a hint.
 
     `hash` identifies the cited text; a citation typed by hand has none until its note is confirmed.
-    `quote` is that text or, if it is long, one line by which to search for it. Where the text was not
-    unique, `copies` counts it in its file, `around` is the hash of a wider passage that was unique, and
-    `twins` are the other files that had it.
+    `quote` is that text or, if it is long, one line by which to search for it, `offset` lines into it.
+    Where the text was not unique, `copies` counts it in its file, `around` is the hash of a wider passage
+    that was unique, and `twins` are the other files that had it.
     """
 
     path: str
@@ -24,6 +24,7 @@ class Anchor(NamedTuple):
     last: int = 0
     hash: str = ""
     quote: str = ""
+    offset: int = 0
     copies: int = 1
     around: str = ""
     twins: tuple[str, ...] = ()
@@ -107,7 +108,7 @@ def parse_citation(text: str) -> Anchor:
 
 def anchor_data(anchor: Anchor) -> str | dict[str, object]:
     """An anchor as JSON's types, as a note stores it."""
-    extra = {name: getattr(anchor, name) for name in ("hash", "copies", "around", "twins", "quote")}
+    extra = {name: getattr(anchor, name) for name in ("hash", "copies", "around", "twins", "offset", "quote")}
     kept = {name: given for name, given in extra.items() if given != Anchor._field_defaults[name]}
     return {"at": str(anchor)} | kept if anchor.hash else str(anchor)
 
@@ -116,13 +117,14 @@ def anchor_from(data: Any) -> Anchor:
     """The reverse of `anchor_data`. Raises ValueError with the rest of a sentence about `cites`."""
     given = data if isinstance(data, dict) else {"at": data}
     texts = {name: given.get(name, "") for name in ("at", "hash", "quote", "around")}
-    twins, copies = given.get("twins", ()), given.get("copies", 1)
+    counts: dict[str, Any] = {"copies": given.get("copies", 1), "offset": given.get("offset", 0)}
+    twins = given.get("twins", ())
     if not (
         texts["at"]
         and isinstance(twins, (list, tuple))
         and all(isinstance(text, str) for text in (*texts.values(), *twins))
-        and isinstance(copies, (str, int))
-        and str(copies).isdecimal()
+        and all(isinstance(count, (str, int)) and str(count).isdecimal() for count in counts.values())
     ):
         raise ValueError("must list citations such as src/cart.py::total")
-    return parse_citation(texts.pop("at"))._replace(**texts, copies=int(copies), twins=tuple(twins))
+    numbers: dict[str, Any] = {name: int(count) for name, count in counts.items()}
+    return parse_citation(texts.pop("at"))._replace(**texts, **numbers, twins=tuple(twins))

@@ -16,7 +16,7 @@ from onward.memory.excerpts import is_withheld
 from onward.memory.passages import Source, read_source
 
 MAX_ANCHORS = 50
-_QUOTED_LINES, _QUOTED_CHARACTERS = 40, 2000
+_QUOTED_LINES, _QUOTED_CHARACTERS, _KEY = 40, 2000, 160
 
 
 def cite(root: str, citations: Iterable[str], here: str = "") -> list[Anchor]:
@@ -108,7 +108,8 @@ def _definitions(source: Source, wanted: Anchor) -> list[tuple[Anchor, int, int]
 
 def _held(root: str, source: Source, anchor: Anchor, start: int, end: int) -> Anchor:
     digest = source.hash(start, end)
-    anchor = anchor._replace(hash=digest, quote=_quote(root, source, start, end))
+    offset, quote = _quote(root, source, start, end)
+    anchor = anchor._replace(hash=digest, quote=quote, offset=offset if anchor.first else 0)
     if (copies := len(source.find(digest))) > 1 and not anchor.is_whole_file:
         anchor = anchor._replace(copies=copies, around=_unique_around(source, start, end))
     return anchor._replace(twins=tuple(found.path for found in elsewhere(root, anchor)))
@@ -123,13 +124,15 @@ def _unique_around(source: Source, start: int, end: int) -> str:
         reach *= 2
 
 
-def _quote(root: str, source: Source, start: int, end: int) -> str:
+def _quote(root: str, source: Source, start: int, end: int) -> tuple[int, str]:
     """A note is shared, so it repeats nothing that looks like a secret or that git is told to ignore."""
     if source.is_binary or is_withheld(root, source.path):
-        return ""
+        return 0, ""
     text = source.text(start, end)
     if any(find_secrets(text)):
-        return ""
+        return 0, ""
     if end - start <= _QUOTED_LINES and len(text) <= _QUOTED_CHARACTERS:
-        return text
-    return max((line.strip()[:120] for line in text.split("\n")), key=len)
+        return 0, text
+    lines = [line.strip() for line in text.split("\n")]
+    offset = max(range(len(lines)), key=lambda at: len(lines[at]) * (len(lines[at]) <= _KEY))
+    return offset, lines[offset][:_KEY]

@@ -11,6 +11,7 @@ from onward.base.errors import OnwardError
 from onward.base.text import clip, counted
 from onward.memory.anchors import Anchor, Sighting, intact
 from onward.memory.passages import Source, read_source
+from onward.memory.stores import JOURNAL
 
 MAX_FILES = 100
 _ALIKE = 0.6
@@ -23,7 +24,7 @@ def follow(root: str, anchor: Anchor, source: Source | None) -> Sighting:
     if source and left:
         if source.hash(*left) == anchor.hash and (anchor.symbol or anchor.copies == 1):
             return Sighting(source.path, *source.span(*left))
-        if not anchor.first:  # the file or symbol is still here, so it is what changed
+        if _is_in_place(anchor, source, *left):
             return _changed(anchor, source, *left)
     if moved := next((found for found in elsewhere(root, anchor) if found.path not in anchor.twins), None):
         return moved
@@ -36,12 +37,17 @@ def elsewhere(root: str, anchor: Anchor) -> Iterator[Sighting]:
     """The cited text in other files that git does not ignore."""
     from onward.base.git import git, split
 
-    suffix = os.path.splitext(anchor.path)[1]
+    stem, suffix = os.path.splitext(os.path.basename(anchor.path))
     key = max(anchor.quote.replace("\0", "\n").replace("\ufffd", "\n").split("\n"), key=len).strip()[:200]
     tracked = "--untracked" if os.path.exists(os.path.join(root, ".git")) else "--no-index"
     search = ["grep", tracked, "--exclude-standard", "--no-color", "-lzF", "-e", key, "--"]
-    places = [f"*{suffix}"] if not key or suffix == ".md" else [":!*.md"]
-    paths = [path for path in split(git(root, *search, *places, check=False)) if path != anchor.path]
+    # A move keeps the kind of file, or at least its name. A backup or the journal's copy is no move.
+    places = [f"*{suffix or stem}", f":(glob)**/{stem}.*", f":!*{JOURNAL}"]
+    paths = [
+        path
+        for path in split(git(root, *search, *places, check=False))
+        if path != anchor.path and not os.path.basename(path).startswith(f"{stem}{suffix}.")
+    ]
     paths.sort(key=lambda path: os.path.basename(path) != os.path.basename(anchor.path))
     for path in paths[:MAX_FILES]:
         with suppress(OnwardError):
@@ -53,6 +59,15 @@ def quoted_lines(anchor: Anchor) -> list[str]:
     """The cited text, if the note holds all of it."""
     lines = anchor.quote.split("\n")
     return lines if anchor.quote and len(lines) == Source.size_of(anchor.hash) else []
+
+
+def _is_in_place(anchor: Anchor, source: Source, start: int, end: int) -> bool:
+    """Whether this is surely the cited text after an edit, so that a copy of the old text is beside the point."""
+    if not anchor.first:
+        return True
+    was = [line.strip() for line in quoted_lines(anchor)]
+    now = {line.strip() for line in source.text(start, end).split("\n")}
+    return len(was) == 1 or sum(line in now for line in was) * 2 >= len(was) > 0
 
 
 def _remains(anchor: Anchor, source: Source) -> tuple[int, int] | None:
@@ -75,8 +90,8 @@ def _likeness(anchor: Anchor, source: Source) -> tuple[int, int] | None:
 
     size, hint = Source.size_of(anchor.hash), source.passage(anchor.first, anchor.last)[0]
     lines = [line.strip().decode(errors="replace") for line in source.lines]
-    quoted = {line.strip(): at for at, line in enumerate(quoted_lines(anchor))}
-    if not quoted:
+    quoted = {line.strip(): at for at, line in enumerate(anchor.quote.split("\n"), anchor.offset)}
+    if not anchor.quote:
         return (hint, min(hint + size, len(lines))) if hint < len(lines) else None
     counts = Counter(lines)
     unique = {line: at for line, at in quoted.items() if counts[line] == 1 and len(line) > 3}
@@ -90,7 +105,7 @@ def _likeness(anchor: Anchor, source: Source) -> tuple[int, int] | None:
     votes = Counter(at - offset for at, offset in places)
     start = max(votes, key=lambda start: (votes[start], -abs(start - hint)))
     starts = [at - offset for at, offset in places if abs(at - offset - start) <= size + 10]
-    return max(starts[0], 0), min(starts[-1] + size, len(lines))
+    return max(starts[0], 0), max(min(starts[-1] + size, len(lines)), 0)
 
 
 def _changed(anchor: Anchor, source: Source, start: int, end: int) -> Sighting:

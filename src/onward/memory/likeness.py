@@ -7,16 +7,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 ALIKE = 0.7
-_COMMON = frozenset(
-    ("a", "an", "and", "are", "at", "be", "by", "for", "in", "is", "it", "of", "on", "the", "to")
-)
+_COMMON = "a all an and are as at be by for in is it its of on our that the this to we with"
 _WORD = r"[^\W\u2e80-\ud7ff]+|\w"  # CJK is written without spaces, so each character counts
 _RARE_WORDS, _NEIGHBOURS = 8, 8
 
 
 def words(text: str) -> frozenset[str]:
     found = re.findall(r"\w+" if text.isascii() else _WORD, text.casefold())
-    return frozenset(word.removesuffix("s") for word in found if word not in _COMMON)
+    return frozenset(word.removesuffix("s") for word in set(found).difference(_COMMON.split()))
 
 
 def are_alike(one: frozenset[str], other: frozenset[str]) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from zlib import crc32
 
@@ -98,7 +98,10 @@ def read_source(root: str, path: str) -> Source | None:
         raise OnwardError(
             "file-too-large", f"{path} is larger than {MAX_BYTES >> 20} MiB", "cite a smaller file"
         )
-    return Source(path, data)
+    return _source(path, data)
+
+
+_source = lru_cache(maxsize=16)(Source)  # many notes cite the same few files
 
 
 def _indent(line: bytes) -> int:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from onward.base.syntax import Definition, definitions, language_of, named
 from onward.memory.passages import Source
 
@@ -14,6 +16,7 @@ def find_symbol(source: Source, name: str) -> list[Definition]:
     return named(symbols(source), name)
 
 
+@lru_cache(maxsize=16)
 def symbols(source: Source) -> list[Definition]:
     if source.is_binary or not has_symbols(source.path):
         return []

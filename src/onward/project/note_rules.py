@@ -33,6 +33,7 @@ RULES = {
     "oversized-note": "a note is too long to be one fact",
     "duplicate-note": "two active notes say nearly the same",
 }
+_OF_DOCUMENTS = ("oversized-note", "duplicate-note", "broken-link")
 UNUSED_DAYS = 180
 BINDING = ("decision", "directive", "requirement")  # these hold whether or not anyone recalls them
 
@@ -46,7 +47,13 @@ def findings(project: Workspace) -> list[Problem]:
         *integrity(graph),
         *_secrets(project.root, sorted(paths)),
     ]
-    return [*found, *upkeep(project, graph.notes)]
+    return pressing([*found, *upkeep(project, graph.notes)], graph.notes)
+
+
+def pressing(found: Iterable[Problem], notes: Iterable[Note]) -> list[Problem]:
+    """Leave out what is to be expected of whole documents that were written for another tool."""
+    imported = {note.path for note in notes if "imported" in note.tags}
+    return [each for each in found if not (each.path in imported and each.rule in _OF_DOCUMENTS)]
 
 
 def integrity(graph: Graph) -> Iterator[Problem]:

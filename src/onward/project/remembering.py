@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
@@ -84,13 +83,13 @@ def remember(
 def keep(project: Workspace, note: Note, place: str, old: Note | None = None, reason: str = "") -> Note:
     """Give a note an ID and write it, together with the end of the note that it supersedes."""
     with opened(project, place) as (home, change):
-        require_free_scope(project, note._replace(store=place), old)
         while change.read(file := home.file(name := new_id(note.title or note.text))) is not None:
             pass
         if old:
             from onward.project.revising import withdraw
 
             withdraw(home, change, old, reason, successor=name)
+        require_free_scope(project, note._replace(store=place), old)
         text = render(note._replace(created=clock.now(), supersedes=[old.id] if old else ()))
         change.write(file, text)
     kept = read_note(home, file, text)[0]
@@ -105,7 +104,7 @@ def keep_copy(project: Workspace, name: str, text: str) -> Note:
 
     text = mask(text)
     with opened(project, "private") as (home, change):
-        file = home.file(f"copied/{slug(os.path.splitext(name)[0], 100) or 'memory'}")
+        file = home.file(copy_id(name))
         if (old := change.read(file)) and old.strip() not in text:
             why = "The original was rewritten."
             journal.record(
@@ -113,6 +112,18 @@ def keep_copy(project: Workspace, name: str, text: str) -> Note:
             )
         change.write(file, text)
     return read_note(home, file, text)[0]
+
+
+def copy_id(name: str) -> str:
+    """The ID of the copy with this name. Names that differ never share one."""
+    from zlib import crc32
+
+    short = slug(name, 60)
+    return (
+        f"copied/{name}"
+        if name == short != ""
+        else f"copied/{short or 'memory'}_{crc32(ascii(name).encode()):08x}"
+    )
 
 
 @contextmanager

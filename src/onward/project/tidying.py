@@ -40,9 +40,12 @@ def tidy(project: Workspace, *, apply: bool = False) -> Tidied:
 
 def inbox_items(project: Workspace) -> list[Problem]:
     """The findings about notes that only a person's or an agent's judgement can settle."""
+    from onward.project.note_rules import pressing
+
     report = tidy(project)
     resting = {note.path for note in report.dormant}
-    return [each for each in report.findings if not (each.rule in _RESTFUL and each.path in resting)]
+    found = [each for each in report.findings if not (each.rule in _RESTFUL and each.path in resting)]
+    return pressing(found, Catalog(project.bank).find("instr(data, 'imported')")) if found else []
 
 
 def requirement_checks(project: Workspace) -> list[tuple[str, str]]:
@@ -50,8 +53,9 @@ def requirement_checks(project: Workspace) -> list[tuple[str, str]]:
     catalog = Catalog(project.bank)
     notes = [note for note in lookup.active(catalog, "requirement") if note.store == "project"]
     for problem in lookup.problems(catalog, shared=True):
-        if any(note.path == problem.path for note in notes):
-            raise problem.refusal()  # its check may be among what could not be read
+        for note in catalog.find("path = ? AND status = 'active'", problem.path):
+            if note.kind == "requirement" or note.check or "\ncheck:" in note.text.lower():
+                raise problem.refusal()  # a check that could not be read must not pass for none
     return sorted((note.id, note.check) for note in notes if note.check)
 
 

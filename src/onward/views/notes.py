@@ -42,7 +42,8 @@ def remembered_view(kept: Remembered) -> View:
 
 
 def changed_view(verb: str, note: Note) -> View:
-    return [f"{verb} {note.id}: {note.title}", "Next: onward brief"]
+    cited = f"Cites: {_citations(note)}" if note.anchors and note.is_active else ""
+    return [f"{verb} {note.id}: {note.title}", cited, "Next: onward brief"]
 
 
 def note_view(shown: Shown) -> View:
