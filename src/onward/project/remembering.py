@@ -115,15 +115,14 @@ def keep_copy(project: Workspace, name: str, text: str) -> Note:
 
 
 def copy_id(name: str) -> str:
-    """The ID of the copy with this name. Names that differ never share one."""
+    """The ID of the copy of `TOOL/FILE` or `FILE`. A name that is not plain gets a checksum, to stay distinct."""
     from zlib import crc32
 
-    short = slug(name, 60)
-    return (
-        f"copied/{name}"
-        if name == short != ""
-        else f"copied/{short or 'memory'}_{crc32(ascii(name).encode()):08x}"
-    )
+    folder, _, stem = name.rpartition("/")
+    short = slug(stem, 60)
+    if not (stem == short != "" or (stem.replace("_", "").isalnum() and len(stem) < 80)):
+        stem = f"{short or 'memory'}_{crc32(ascii(name).encode()):08x}"
+    return f"{slug(folder) or 'copied'}/{stem}"
 
 
 @contextmanager
