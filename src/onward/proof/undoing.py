@@ -1,0 +1,91 @@
+"""Applying edits backwards to the working tree, by a three-way merge where a file has changed again."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+
+from onward.base.errors import OnwardError
+from onward.base.files import remove
+from onward.base.git import git
+from onward.proof.tree import Edit, Snapshot, Worktree
+
+Entries = dict[str, str | None]  # each path's "mode blob", or None for no file
+_QUIET = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.splitIndex=false")
+
+
+def undone(worktree: Worktree, edits: Mapping[str, Edit], now: Snapshot) -> tuple[Entries, list[str]]:
+    """What each path must become, and the paths where that would lose someone's later work."""
+    entries: Entries = {}
+    conflicts = []
+    for path, (old, new) in edits.items():
+        present = now.files.get(path)
+        if present == old or any(entry and entry.startswith("160000") for entry in (old, new)):
+            continue  # a submodule's files are its own repository's
+        if present == new:
+            entries[path] = old
+        elif not (merged := _merged(worktree, present, new, old)):
+            conflicts.append(path)
+        elif merged != present:
+            entries[path] = merged
+    created = [path for path, entry in entries.items() if entry and path not in now.files]
+    return entries, sorted(
+        conflicts + [path for path in created if _is_occupied(worktree.root, path, entries)]
+    )
+
+
+def tree_with(worktree: Worktree, now: Snapshot, entries: Entries) -> str:
+    absent = "0 " + "0" * len(now.tree)
+    ordered = sorted(entries.items(), key=lambda item: item[1] is not None)
+    listing = b"".join(os.fsencode(f"{entry or absent}\t{path}\0") for path, entry in ordered)
+    with worktree.staged() as env:
+        git(worktree.root, *_QUIET, "read-tree", now.tree, env=env)
+        git(worktree.root, *_QUIET, "update-index", "-z", "--index-info", env=env, stdin=listing)
+        return git(worktree.root, *_QUIET, "write-tree", env=env).decode().strip()
+
+
+def check_out(worktree: Worktree, old: str, new: str) -> None:
+    """Git refuses, before it writes anything, if one of the files is no longer as in `old`."""
+    with worktree.staged() as env:
+        git(worktree.root, *_QUIET, "read-tree", "-m", "-u", "--no-recurse-submodules", old, new, env=env)
+
+
+def snapshot_of(worktree: Worktree, tree: str) -> Snapshot:
+    listed = worktree.git("ls-tree", "-r", "-z", "--format=H %(objectmode) %(objectname) 0%x09%(path)", tree)
+    return Snapshot(listed, tree)
+
+
+def _merged(worktree: Worktree, present: str | None, base: str | None, wanted: str | None) -> str | None:
+    """The present file with the edit from `base` to `wanted`, or None if the two conflict."""
+    versions = [entry for entry in (present, base, wanted) if entry and entry.startswith("100")]
+    if len(versions) < 3:
+        return None
+    contents, folder = worktree.read(versions), worktree.bank.scratch("tmp")
+    names = [os.path.join(folder, os.urandom(6).hex()) for _ in versions]
+    modes = [entry.partition(" ")[0] for entry in versions]
+    try:
+        for name, version in zip(names, versions, strict=True):
+            worktree.git("cat-file", "-e", version.partition(" ")[2])
+            with open(name, "wb") as file:
+                file.write(contents[version])
+        merged = worktree.git("merge-file", "--stdout", *names)
+        blob = worktree.git("hash-object", "-w", "--stdin", stdin=merged).decode().strip()
+        return f"{modes[2] if modes[0] == modes[1] else modes[0]} {blob}"
+    except OnwardError:
+        return None
+    finally:
+        for name in names:
+            remove(name)
+
+
+def _is_occupied(root: str, path: str, entries: Entries) -> bool:
+    """Whether a file that stays, such as an ignored one, is at, above or below a path to be created."""
+    parts, location = path.split("/"), os.path.join(root, path)
+    for above in ("/".join(parts[:count]) for count in range(1, len(parts) + 1)):
+        place = os.path.join(root, above)
+        if os.path.islink(place) or os.path.isfile(place):
+            return entries.get(above, "") is not None
+    below = (os.path.join(folder, name) for folder, _, names in os.walk(location) for name in names)
+    return any(
+        entries.get(os.path.relpath(each, root).replace(os.sep, "/"), "") is not None for each in below
+    )
