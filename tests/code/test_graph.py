@@ -18,7 +18,10 @@ SHOP = {
         "from . import money\n\nclass Cart:\n    def total(self):\n        return money.cents(1)\n\n"
         "    def show(self):\n        return self.total()\n"
     ),
-    "src/shop/pay.py": "import json\nfrom shop import Basket\n\ndef pay(cart):\n    json.total()\n    Basket()\n    cart.total()\n",
+    "src/shop/pay.py": (
+        "import json\nfrom shop import Basket\n\n"
+        "def pay(cart):\n    json.total()\n    Basket()\n    cart.total()\n"
+    ),
     "src/shop/other.py": "def cents():\n    pass\n\ncents()\n",
     "tests/test_pay.py": "from shop.pay import pay\n\ndef test_pay():\n    pay(None)\n",
     "tests/test_other.py": "from shop.other import cents\n",
@@ -75,7 +78,7 @@ LANGUAGES = {
             "Cargo.toml": '[package]\nname = "my-shop"\n',
             "src/lib.rs": "pub mod cart;\nmod pay;\n",
             "src/cart.rs": "pub fn sum() {}\nmod tests {\n use super::*;\n #[test]\n fn t() { sum(); } }\n",
-            "src/pay.rs": "use crate::{cart::{self, sum as add}};\nfn a() { add();\ncart::sum();\ncrate::cart::sum(); }\n",
+            "src/pay.rs": "use crate::{cart::{self, sum as add}};\nfn a() {add();\ncart::sum();\ncrate::cart::sum()}\n",
             "tests/all.rs": "use my_shop::cart::sum;\nfn t() { sum(); }\n",
         },
         "sum",

@@ -13,6 +13,7 @@ _COLUMNS = "short, kind, s.path, line, end, name"
 _ORDER = (
     "kind = 'declaration', (SELECT is_test FROM sources WHERE path = s.path), kind = 'variable', path, line"
 )
+_LINKS = "SELECT alias, target, member, by_name FROM links WHERE path = ?"
 _SELF = ("self", "this", "cls", "Self")
 _FAMILIES = {"typescript": "javascript", "tsx": "javascript", "cpp": "c"}
 _NEEDS_IMPORTS = ("python", "javascript")  # a bare name is never another file's unless it was imported
@@ -98,7 +99,10 @@ class Graph:
                 }
                 fits += [(each, False) for each in namesakes if each.qualified in declared]
                 if not meanings:
-                    fits = [(each, True) for each in namesakes if _could_mean(path, receiver, each)]
+                    imported = not receiver and any(row[0] == name for row in self._rows(_LINKS, path))
+                    fits = [
+                        (each, True) for each in namesakes if imported or _could_mean(path, receiver, each)
+                    ]
                 if fits and ((path, line) not in calls or calls[path, line].by_name):
                     callee, by_name = fits[0]
                     calls[path, line] = Call(
@@ -198,8 +202,7 @@ class Graph:
 
     def _routes(self, path: str, name: str) -> Iterator[tuple[Any, str, bool]]:
         """Where each of the file's imports says to look for the name, and under what name."""
-        sql = "SELECT alias, target, member, by_name FROM links WHERE path = ?"
-        for alias, target, member, by_name in self._rows(sql, path):
+        for alias, target, member, by_name in self._rows(_LINKS, path):
             if member and member[-1] == "*":
                 if target:
                     yield target, member[:-1] + name, by_name
@@ -224,5 +227,6 @@ def _could_mean(path: str, receiver: str, symbol: Symbol) -> bool:
     if family != _family(symbol.path):
         return False
     if receiver:
-        return symbol.kind == "method" or family not in ("python", "go") or "." in receiver
+        may_be_module = receiver.isidentifier() if family in ("rust", "c") else "." in receiver
+        return symbol.kind in ("method", "declaration") or family in ("javascript", "java") or may_be_module
     return family not in _NEEDS_IMPORTS and (symbol.kind != "method" or family in _BARE_METHODS)

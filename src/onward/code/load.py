@@ -48,7 +48,9 @@ def links(modules: Modules, imports: Iterable[Any]) -> Iterator[tuple[Any, ...]]
     resolve = cache(modules.resolve)
     for path, line, module, member, alias in imports:
         targets = resolve(path, module, member)
-        yield from [(path, line, alias, *to) for to in targets] or [(path, line, alias, None, member, False)]
+        yield from ((path, line, alias, *target) for target in targets)
+        if not targets:
+            yield path, line, alias, None, member, False
 
 
 def _layout(database: Database) -> tuple[list[str], list[tuple[str, str]]]:

@@ -74,6 +74,7 @@ def _nearest(paths: list[str], path: str) -> str:
 
 
 def _python(modules: Modules, path: str, module: str, member: str | None) -> list[Target]:
+    module = module.replace(" ", "")
     if member and member != "*":
         submodule = module + "." * (not module.endswith(".")) + member
         if found := _python(modules, path, submodule, None):

@@ -102,7 +102,7 @@ def impact(
     graph = code_graph(project, progress)
     paths, symbols = [] if targets else _changed(project, base), []
     for target in targets:
-        if (path := _path(project, graph.index.root, target)) is None:
+        if (path := typed_path(project, graph.index.root, target)) is None:
             symbols += _symbols(graph, target)
         else:
             sql = "SELECT path FROM sources WHERE ?1 = '' OR substr(path, 1, length(?1) + 1) = ?1 || '/'"
@@ -132,7 +132,7 @@ def code_map(
     from onward.code.outline import Outline, mermaid
 
     graph = code_graph(project, progress)
-    path = "" if folder is None else _path(project, graph.index.root, folder)
+    path = "" if folder is None else typed_path(project, graph.index.root, folder)
     if path is None:
         raise OnwardError(
             "no-file", f"there is no {clip(folder or '', 80)}", "name a folder or a source file"
@@ -163,7 +163,7 @@ def _symbols(graph: Graph, name: str) -> list[Symbol]:
     raise OnwardError("unknown-symbol", message, "look for part of the name with `onward code find`")
 
 
-def _path(project: Workspace, root: str, name: str) -> str | None:
+def typed_path(project: Workspace, root: str, name: str) -> str | None:
     """A name that was typed, from the working folder or the root, as a path from the root."""
     for start in (project.start_folder, root):
         if name and os.path.exists(location := os.path.realpath(os.path.join(start, name))):
@@ -176,13 +176,22 @@ def _path(project: Workspace, root: str, name: str) -> str | None:
     return None
 
 
+def fork_point(root: str, base: str | None) -> str | None:
+    """Where HEAD parted from `base` or, with none given, HEAD itself if there is one."""
+    if not base:
+        return git.head(root)
+    if found := git.ask(root, "merge-base", "--end-of-options", base, "HEAD"):
+        return found
+    raise OnwardError(
+        "unknown-base", f"{clip(base, 80)} is no commit that HEAD shares", "name a fetched branch"
+    )
+
+
 def _changed(project: Workspace, base: str | None) -> list[str]:
     root, bank = home_of(project)
     if not repository_root(root):
         raise OnwardError("no-git", "without git there is no diff", "name a file or a symbol")
-    start = git.head(root)
-    if base and not (start := git.ask(root, "merge-base", "--end-of-options", base, "HEAD")):
-        raise OnwardError("unknown-base", f"{clip(base, 80)} is no commit that HEAD shares", "name a branch")
+    start = fork_point(root, base)
     paths = git.split(
         git.git(root, "ls-files", "-z", "--others", "--exclude-standard", *["--cached"] * (not start))
     )
@@ -197,4 +206,18 @@ def _changed(project: Workspace, base: str | None) -> list[str]:
 
 
 def _citations(project: Workspace, paths: list[str], symbols: list[Symbol]) -> list[Citation]:
-    return []
+    """A note that cites only other symbols of a changed symbol's file is left out."""
+    if not find_bank(project.start_folder):
+        return []
+    from onward.project.linking import notes_citing
+
+    def overlaps(path: str, name: str | None) -> bool:
+        cited = f".{(name or '').replace('::', '.')}."
+        here = [f".{symbol.qualified}." for symbol in symbols if symbol.path == path]
+        return path in paths or any(not name or cited in each or each in cited for each in here)
+
+    found = []
+    for note in notes_citing(project, {*paths, *(symbol.path for symbol in symbols)}):
+        cited = [anchor.path for anchor in note.anchors if overlaps(anchor.path, anchor.symbol)]
+        found += [Citation(note.path, note.title, path) for path in [*cited, *note.paths][:1]]
+    return found

@@ -46,3 +46,10 @@
 (assignment_expression
   left: (member_expression property: (property_identifier) @_exports (#eq? @_exports "exports"))
   right: [(identifier) @default (_ name: (_) @default)])
+(variable_declarator
+  name: (identifier) @alias
+  value: (member_expression
+    object: (call_expression
+      function: (identifier) @_load (#eq? @_load "require")
+      arguments: (arguments . (string (string_fragment) @module)))
+    property: (_) @member))
