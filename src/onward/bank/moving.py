@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import posixpath
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 
 from onward.bank.layout import CONFIG, HISTORY, STAGES, Bank
 from onward.bank.names import MILESTONE_ID
 from onward.base.change import Change
 from onward.base.errors import OnwardError
-from onward.base.files import is_inside
+from onward.base.files import is_inside, read_text, relative
 
 FOLDER = "tabilet"
 _LIVING = ("product", "architecture", "tech-stack", "lessons", "milestone")
@@ -26,6 +27,9 @@ _SHARED = {
 }
 # Files that the project may have too, and what marks them as the bank's.
 _MARKED = {"GOAL.md": "", STAGES: "STG-[0-9]", CONFIG: r"(?m)^\ufeff?(format *=|\[\[?checks?\])"}
+_WRITTEN_BY_ONWARD = (
+    r'---\r?\n(?:.+\n){0,40}?\w+: "\d{4}-\d\d-\d\dT[\d:]{8}Z"'  # as its notes and traces begin
+)
 _MENTION = r"(?<![\w./-])(\./)?(?=(memory-bank/|evolution/|docs/history/|docs/archive-|GOAL\.md))"
 
 
@@ -37,9 +41,10 @@ def moves(bank: Bank) -> list[str]:
             listed = sorted(os.listdir(_location(bank, folder)))
             names += [f"{folder}/{name}" for name in listed if re.fullmatch(pattern, name)]
     for folder in ("notes", "traces"):
-        for place, _, files in os.walk(_location(bank, folder)):
-            inside = os.path.relpath(place, _location(bank, "")).replace(os.sep, "/")
-            names += [f"{inside}/{name}" for name in sorted(files) if name.endswith(".md")]
+        paths = _markdown_in(bank, folder)
+        names += [folder] * any(
+            re.match(_WRITTEN_BY_ONWARD, read_text(bank.root, path) or "") for path in paths
+        )
     for name in (names := [*names, "memory-bank"]):
         source, target = _location(bank, name), _location(bank, f"{FOLDER}/{name}")
         if os.path.realpath(source) != source or not is_inside(bank.root, target):
@@ -64,6 +69,11 @@ def rewrite_paths(bank: Bank, change: Change, names: list[str]) -> None:
 def move(bank: Bank, names: list[str]) -> None:
     for name in names:
         os.renames(_location(bank, name), _location(bank, f"{FOLDER}/{name}"))
+
+
+def _markdown_in(bank: Bank, folder: str) -> Iterator[str]:
+    for place, _, files in os.walk(_location(bank, folder)):
+        yield from (relative(bank.root, os.path.join(place, name)) for name in files if name.endswith(".md"))
 
 
 def _location(bank: Bank, name: str) -> str:

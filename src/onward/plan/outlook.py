@@ -8,7 +8,7 @@ from onward.bank import specs
 from onward.bank.layout import MILESTONES, STAGES
 from onward.bank.milestones import candidates
 from onward.bank.stages import stages
-from onward.base.errors import did_you_mean
+from onward.base.errors import OnwardError, did_you_mean
 from onward.base.markdown import Document
 from onward.base.text import clip, one_line
 from onward.plan.proposal import CandidatePlan, DocumentEdit, Problems, StagePlan
@@ -75,11 +75,24 @@ def stage_candidates(writer: PlanWriter, plans: Sequence[CandidatePlan], problem
     writer.change.write(path, specs.with_candidates(document, new, dropped))
 
 
-def stage_document(writer: PlanWriter, edit: DocumentEdit, problems: Problems) -> None:
+def stage_documents(
+    writer: PlanWriter, edits: Sequence[DocumentEdit], problems: Problems
+) -> list[DocumentEdit]:
+    """Returns the edits that replace something, each with its full `path` and what it replaces as `old`."""
+    replacing = []
+    for edit in edits:
+        try:
+            replacing.append(_stage_document(writer, edit))
+        except OnwardError as error:
+            problems.error(edit.line, error.code, error.message, error.fix)
+    return [edit for edit in replacing if edit.old.strip() and edit.old.strip() not in edit.text]
+
+
+def _stage_document(writer: PlanWriter, edit: DocumentEdit) -> DocumentEdit:
     name = edit.path.removeprefix(writer.bank.path("")).removeprefix("memory-bank/")
     if name not in DOCUMENTS:
         message = f'a proposal cannot edit "{clip(edit.path, 60)}"'
-        return problems.error(edit.line, "bad-document", message, f"name one of {', '.join(DOCUMENTS)}")
+        raise OnwardError("bad-document", message, f"name one of {', '.join(DOCUMENTS)}")
     path = writer.bank.path(f"memory-bank/{name}")
     document = Document(writer.change.read(path) or "")
     text = edit.text.replace("\r\n", "\n")
@@ -89,15 +102,13 @@ def stage_document(writer: PlanWriter, edit: DocumentEdit, problems: Problems) -
         old = edit.old.replace("\r\n", "\n").replace("\n", document.newline)
         if (count := str(document).count(old)) != 1:
             message = f"`old` is in {name} {count} times"
-            return problems.error(edit.line, "bad-document", message, "quote text that is there exactly once")
+            raise OnwardError("bad-document", message, "quote text that is there exactly once")
         new = str(document).replace(old, text.replace("\n", document.newline))
     elif not text.strip():
-        return problems.error(edit.line, "missing-value", f"the edit of {name} has no text", "give `text`")
+        raise OnwardError("missing-value", f"the edit of {name} has no text", "give `text`")
     elif any(heading.level <= level for heading in Document(block).headings):
         message = f'the text for "{edit.section}" has a heading that would end the section'
-        return problems.error(
-            edit.line, "bad-document", message, "use deeper headings, or one edit a section"
-        )
+        raise OnwardError("bad-document", message, "use deeper headings, or one edit a section")
     elif section:
         new = document.replaced(
             section.at + 1, section.end, f"\n{block}" + "\n" * (section.end < len(document.lines))
@@ -106,10 +117,10 @@ def stage_document(writer: PlanWriter, edit: DocumentEdit, problems: Problems) -
         heading = f"## {specs.as_heading(edit.section)}\n\n" if edit.section else ""
         new = document.with_block(len(document.lines), heading + block)
     if any(not fence.closed for fence in Document(new).fences):
-        return problems.error(
-            edit.line, "bad-document", f"{name} would have an open fence", "close the fence"
-        )
-    return writer.change.write(path, new)
+        raise OnwardError("bad-document", f"{name} would have an open fence", "close the fence")
+    writer.change.write(path, new)
+    body = "".join(document.lines[section.at + 1 : section.end]) if section else ""
+    return edit._replace(path=path, old=edit.old or body)
 
 
 def _with_stage(document: Document, identifier: str, said: specs.Said, *, is_current: bool) -> str:

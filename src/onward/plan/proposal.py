@@ -59,6 +59,9 @@ class MilestonePlan(NamedTuple):
     goal: str = ""
     scope: Texts = None
     acceptance: str = ""
+    checks: Texts = None
+    signoff: str = ""
+    review: str = ""
     after: Texts = None
     impacts: Texts = None
     stage: str = ""
@@ -90,12 +93,16 @@ class StagePlan(NamedTuple):
 
 
 class DocumentEdit(NamedTuple):
-    """`text` replaces `old`, or else the body of `section`, or else goes at the end."""
+    """`text` replaces `old`, or else the body of `section`, or else goes at the end.
+
+    What it replaces is kept in the knowledge journal, with the `reason`.
+    """
 
     path: str = ""
     section: str = ""
     old: str = ""
     text: str = ""
+    reason: str = ""
     line: int = 1
 
 

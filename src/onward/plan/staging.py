@@ -13,14 +13,14 @@ from onward.bank.milestones import specs as read_specs
 from onward.bank.names import MARKERS, OPEN_STATES
 from onward.bank.status import MAX_ROW_CHARACTERS
 from onward.base.errors import OnwardError, Problem, did_you_mean
-from onward.base.markdown import Document, as_fence
+from onward.base.markdown import Document, as_code, as_fence
 from onward.base.text import clip, one_line, printable
 from onward.plan import outlook
 from onward.plan.ids import DEFAULT_LANE, MilestoneIds
 from onward.plan.intake import with_findings
 from onward.plan.model import Milestone, Task
 from onward.plan.order import Order, Work
-from onward.plan.proposal import CandidatePlan, MilestonePlan, Problems, Proposal, TaskPlan
+from onward.plan.proposal import CandidatePlan, DocumentEdit, MilestonePlan, Problems, Proposal, TaskPlan
 from onward.plan.writer import PlanWriter
 
 # A task's fields, and the clauses that hold them.
@@ -43,6 +43,7 @@ class Staged(NamedTuple):
     tasks: list[str]
     names: dict[str, str]
     warnings: list[Problem]
+    replaced: list[DocumentEdit]  # for the knowledge journal
 
 
 class _Row(NamedTuple):
@@ -76,12 +77,11 @@ def stage(writer: PlanWriter, proposal: Proposal, *, seed: str = "", has_checks:
         if each.promotes
     ]
     outlook.stage_candidates(writer, [*promoted, *proposal.candidates], problems)
-    for edit in proposal.documents:
-        outlook.stage_document(writer, edit, problems)
+    replaced = outlook.stage_documents(writer, proposal.documents, problems)
     problems.require_none()
     staging.write_milestones(list(zip(milestones, proposal.milestones, said, strict=True)))
     staging.write_tasks(changed + added, clauses)
-    return Staged(milestones, [row.id for row in added], staging.names, problems.found)
+    return Staged(milestones, [row.id for row in added], staging.names, problems.found, replaced)
 
 
 class _Staging:
@@ -161,10 +161,15 @@ class _Staging:
 
     def fields(self, milestone: str, plan: MilestonePlan, stages: dict[str, str]) -> specs.Said:
         """The fields that the plan gives, by label. An empty one is to be removed."""
-        texts = {"Goal": plan.goal, "Acceptance": plan.acceptance, "Source": plan.source}
-        said: dict[str, str | Sequence[str] | None] = dict.fromkeys(("Goal", "Scope", "Acceptance"))
+        texts = {"Goal": plan.goal, "Acceptance": plan.acceptance, "Sign-off": plan.signoff}
+        texts |= {"Review": plan.review, "Source": plan.source}
+        said: dict[str, str | Sequence[str] | None] = dict.fromkeys(("Goal", "Scope", "Acceptance", "Check"))
         said |= {label: _clean(text) or None for label, text in texts.items()}
         said["Scope"] = None if plan.scope is None else [item for item in map(_clean, plan.scope) if item]
+        if plan.checks is not None:
+            said["Check"] = [as_code(each) for each in self._one_a_line(plan.checks, "checks", plan)]
+        if plan.review not in ("", "independent"):
+            self.problems.error(plan.line, "bad-value", "`review` can only be independent", "or leave it out")
         for label, names in (
             ("Depends on", plan.after),
             ("Downstream impacts", plan.impacts),
@@ -198,10 +203,7 @@ class _Staging:
             after += old.after
         for field, key in LISTS.items():
             if (items := getattr(plan, field)) is not None:
-                said[key] = [printable(item).strip() for item in items if item.strip()]
-                if any(len(item.splitlines()) > 1 for item in said[key]):
-                    message = f'each of the {field} of "{clip(title, 60)}" must be one line'
-                    self.problems.error(plan.line, "bad-value", message, "use a list, && or a script")
+                said[key] = self._one_a_line(items, field, plan)
         said |= {key: [_clean(text)] for key in TEXTS if (text := getattr(plan, key)).strip()}
         if old and plan.state:
             said["blocked"] = []
@@ -277,6 +279,13 @@ class _Staging:
                 for row in added
             ]
             self.writer.add_rows(path, new)
+
+    def _one_a_line(self, items: Sequence[str], field: str, plan: TaskPlan | MilestonePlan) -> list[str]:
+        found = [printable(item).strip() for item in items if item.strip()]
+        if any(len(item.splitlines()) > 1 for item in found):
+            message = f'each of the {field} of "{clip(plan.title or plan.id, 60)}" must be one line'
+            self.problems.error(plan.line, "bad-value", message, "use a list, && or a script")
+        return found
 
     def _chosen_id(self, plan: MilestonePlan) -> str:
         identifier, fix = plan.id.strip().upper(), "leave `id` out to get a new one"

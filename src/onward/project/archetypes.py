@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from onward.base.errors import OnwardError, UsageError, did_you_mean
 from onward.base.files import read_located, write_atomic
+from onward.base.markdown import code_spans
 from onward.base.secrets import mask
 from onward.base.userdirs import user_data
 from onward.index.scan import scan_folder
@@ -92,6 +93,8 @@ def _milestone(milestone: Milestone, names: dict[str, str], tasks: list[TaskPlan
         goal=said.get("goal", ""),
         scope=[line.removeprefix("- ") for line in said.get("scope", "").splitlines()],
         acceptance=said.get("acceptance", ""),
+        checks=[span.code for line in said.get("check", "").splitlines() for span in code_spans(line)],
+        signoff=said.get("sign-off", ""),
         after=[names[each] for each in milestone.after if each in names],
         tasks=tasks,
     )

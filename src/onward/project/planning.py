@@ -12,6 +12,7 @@ from onward.base.change import Change
 from onward.base.errors import OnwardError, Problem
 from onward.base.files import read_located, remove, write_atomic
 from onward.base.markdown import Document
+from onward.memory import journal
 from onward.plan.model import Milestone
 from onward.plan.proposal import MilestonePlan, Proposal
 from onward.plan.staging import stage
@@ -123,7 +124,12 @@ def _staged(project: Workspace, writer: PlanWriter, proposal: Proposal, seed: st
     digest = sha256(
         ascii([(path, writer.change.before[path], text) for path, text in edits.items()]).encode()
     )
-    return Planned(*staged, list(edits), "", f"{seed}-{digest.hexdigest()[:24]}")
+    for edit in staged.replaced:  # after the digest, since each entry has the time in it
+        heading = edit.section or os.path.basename(edit.path)
+        said = {"heading": heading, "old": edit.old, "reason": edit.reason}
+        journal.record(project.bank, writer.change, source=edit.path, replacement=edit.path, **said)
+    files, token = list(writer.change.edits), f"{seed}-{digest.hexdigest()[:24]}"
+    return Planned(staged.milestones, staged.tasks, staged.names, staged.warnings, files, "", token)
 
 
 def _receipt(project: Workspace, path: str, text: str | None) -> str:
