@@ -1,0 +1,1 @@
+"""Onward as a Model Context Protocol server."""
