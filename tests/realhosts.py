@@ -14,6 +14,7 @@ list of steps, one for each turn of the model:
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -53,6 +54,7 @@ _VARIABLES = {
 _CODEX = f"""model = "scripted"
 model_provider = "scripted"
 model_auto_compact_token_limit = 100000
+mcp_optional_startup_grace_ms = 30000
 check_for_update_on_startup = false
 analytics.enabled = false
 
@@ -109,14 +111,15 @@ class Machine:
 
     def run(self, command, *script, env=None, timeout=240):
         """Any command, such as `onward run`, with the model listening. All that it started ends with it."""
-        job = self.home / "job.json"
+        job, env = self.home / "job.json", self.env | (env or {})
+        (self.home / ".profile").write_text(f"PATH={shlex.quote(env['PATH'])}\n")  # Codex uses login shells
         job.write_text(json.dumps({"command": list(map(str, command)), "script": script, "timeout": timeout}))
         isolation = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
         isolation += ["--map-root-user"] if os.geteuid() else []
         done = subprocess.run(
             [*isolation, sys.executable, Path(__file__).with_name("scripted_model.py"), job],
             cwd=self.repo.root,
-            env=self.env | (env or {}),
+            env=env,
             capture_output=True,
             text=True,
         )

@@ -1,0 +1,1 @@
+"""Onward inside agent programs: their hooks, and the setup that installs them."""

@@ -1,0 +1,195 @@
+"""Whether Onward works here. A check is one function in `CHECKS`; none runs anything from the repository."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from typing import NamedTuple
+
+from onward import __version__
+from onward.base import git
+from onward.base.errors import OnwardError
+from onward.base.files import read_located
+from onward.base.text import counted, some
+from onward.hosts import automemory, kit
+from onward.hosts.adapters import ADAPTERS
+from onward.hosts.hooks import hook_settings
+from onward.hosts.places import host_folder
+from onward.hosts.session import receipts
+from onward.hosts.setup import Setup
+from onward.hosts.wiring import HOSTS, edits_of
+from onward.project.workspace import Workspace
+
+
+class Finding(NamedTuple):
+    """`state` is `passed`, `warning` or `failed`."""
+
+    check: str
+    state: str
+    message: str
+    fix: str = ""
+
+
+def doctor(project: Workspace) -> list[Finding]:
+    findings = []
+    for name, check in CHECKS.items():
+        try:
+            findings += [Finding(name, *found) for found in check(project)]
+        except OnwardError as error:
+            findings.append(Finding(name, "failed", error.message, error.fix))
+            if error.code in ("no-bank", "two-banks"):
+                break
+    return findings
+
+
+def verify(project: Workspace, named: Sequence[str] = ()) -> list[Finding]:
+    """For each host that is named or set up: are its files in place, and have its hooks fired since?"""
+    setups = Setup(project), Setup(project, for_user=True)
+    left = receipts(project.root)
+    places = {host: next((each for each in setups if _is_wired(each, host)), None) for host in HOSTS}
+    fired = {receipt["host"] for receipt in left}
+    hosts = setups[0].hosts(named) if named else [host for host in HOSTS if places[host]] or sorted(fired)
+    if not hosts:
+        return [Finding("hosts", "failed", "no host is set up", "run `onward setup`")]
+    findings = []
+    for host in hosts:
+        setup, title = places[host], HOSTS[host].title
+        again = f"run `onward setup --host {host}{' --user' * bool(setup and setup.site.for_user)}`"
+        since = setup.applied().get(host, 0) if setup else 0
+        latest = {
+            each["event"]: each["result"] for each in left if each["host"] == host and each["time"] > since
+        }
+        failed = [event for event, result in latest.items() if result == "failed"]
+        if setup and (steps := setup.plan([host])):
+            found = "failed", f"missing or out of date: {some([step.path for step in steps], 3)}", again
+        elif not setup and host not in fired:  # with receipts and no files, it is the plugin
+            found = "failed", f"{title} is not set up", again
+        elif host not in ADAPTERS:
+            found = "passed", f"the skills are in place; {title} has no hooks", ""
+        elif failed:
+            fix = "run `onward doctor` for the cause, then use the host again"
+            found = "failed", f"the last {' and '.join(failed)} hook failed", fix
+        elif not latest.keys() - {"end"}:
+            found = (
+                "failed",
+                f"no hook has fired since setup: {_silence(project, host)}",
+                f"start {title} here, send a prompt and verify again",
+            )
+        else:
+            found = "passed", f"hooks have fired: {', '.join(latest)}", ""
+        findings.append(Finding(host, *found))
+    return findings
+
+
+def _is_wired(setup: Setup, host: str) -> bool:
+    """Set up on this machine, or by a teammate who committed the files."""
+    if host in setup.applied():
+        return True
+    locations = {edit.location for edit in edits_of(host, setup.site) if not edit.location.endswith(".md")}
+    with suppress(OnwardError):
+        return any("onward hook" in (read_located(location, location) or "") for location in locations)
+    return False
+
+
+def _silence(project: Workspace, host: str) -> str:
+    """The likeliest reason why a host's hooks have not fired."""
+    title = HOSTS[host].title
+    if not shutil.which("onward"):
+        return "`onward` is not on PATH, where hooks look for it"
+    if host == "codex" and not _codex_trusts(project.root):
+        return f"{title} does not trust this project yet; trust it, then also approve the hooks in /hooks"
+    return f"either {title} has not been started here, or {HOSTS[host].silence}"
+
+
+def _codex_trusts(root: str) -> bool:
+    import tomllib
+
+    location = host_folder("codex", "config.toml")
+    with suppress(ValueError, KeyError, TypeError, OnwardError):
+        return bool(
+            tomllib.loads(read_located(location, location) or "")["projects"][root]["trust_level"]
+            == "trusted"
+        )
+    return False
+
+
+Found = Iterator[tuple[str, str, str]]
+
+
+def _program(project: Workspace) -> Found:
+    if location := shutil.which("onward"):
+        yield "passed", f"Onward {__version__}; hosts will run {location}", ""
+    else:
+        yield (
+            "failed",
+            "`onward` is not on PATH, where hooks look for it",
+            "install it with pipx or `uv tool`",
+        )
+
+
+def _git(project: Workspace) -> Found:
+    version = git.ask(project.start_folder, "--version")
+    yield ("passed", version, "") if version else ("failed", "git is not on PATH", "install git")
+
+
+def _search(project: Workspace) -> Found:
+    with closing(sqlite3.connect(":memory:")) as database:
+        if ("ENABLE_FTS5",) in database.execute("PRAGMA compile_options"):
+            yield "passed", f"SQLite {sqlite3.sqlite_version} with FTS5", ""
+        else:
+            yield "failed", "this Python's SQLite has no FTS5", "install Onward with another Python"
+
+
+def _bank(project: Workspace) -> Found:
+    hook_settings(project.settings())
+    if errors := [problem for problem in project.plan().problems() if problem.severity == "error"]:
+        yield "failed", f"{counted(len(errors), 'problem')}, such as {errors[0]}", "see `onward status`"
+    elif not project.bank.cache:
+        yield (
+            "warning",
+            "the cache cannot be written, so each command rereads the bank",
+            "make the checkout writable",
+        )
+    else:
+        yield "passed", f"{project.bank.path('memory-bank')} reads without error", ""
+
+
+def _checks(project: Workspace) -> Found:
+    if checks := project.project_checks(project.plan()):
+        yield "passed", f"the project has {counted(len(checks), 'check')}", ""
+    else:
+        yield "warning", "the project has no check of its own", 'run `onward init --check "COMMAND"`'
+
+
+def _copies(project: Workspace) -> Found:
+    if stale := kit.stale_copies(project.root, project.bank.home) or kit.stale_user_copies():
+        yield "warning", f"behind this version: {some([each.path for each in stale], 3)}", stale[0].fix
+
+
+def _spool(project: Workspace) -> Found:
+    if waiting := automemory.spooled(project.root):
+        message = f"{counted(len(waiting), 'capture')} of auto-memory in {os.path.dirname(waiting[0])} not yet saved"
+        yield "warning", message, "make your data folder writable; the next session saves them"
+
+
+def _hosts(project: Workspace) -> Found:
+    for finding in verify(project):
+        if finding.check in HOSTS:
+            yield finding.state, f"{finding.check}: {finding.message}", finding.fix
+        else:
+            yield "warning", finding.message, finding.fix  # Onward also works with no host
+
+
+CHECKS: dict[str, Callable[[Workspace], Found]] = {
+    "program": _program,
+    "git": _git,
+    "search": _search,
+    "bank": _bank,
+    "checks": _checks,
+    "copies": _copies,
+    "spool": _spool,
+    "hosts": _hosts,
+}
