@@ -1,0 +1,163 @@
+"""Bubblewrap: the host's own toolchains, and nothing else of the host."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import signal
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+
+import onward
+from onward.base import system
+from onward.base.files import remove
+from onward.base.userdirs import user_data, user_state
+from onward.runner.receipt import run_folder
+from onward.runner.sandbox.shell import Mount, Sandbox, failure_of, project_mounts
+from onward.runner.territory import Territory, within
+
+_SYSTEM = (
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/opt",
+    "/nix/store",
+    "/snap",
+    "/sys/devices/system",
+)
+# The parts of /etc that programs need. The rest has passwords, keys and services' settings.
+_ETC = """alternatives ld.so passwd group nsswitch.conf hosts localtime timezone os-release mime.types protocols
+services fonts java python perl ruby php R gcc clang maven crypto-policies ca-certificates debian_version"""
+_IN_PREFIX = ("bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg", "conda-meta", "conf")
+_IN_HOME = """.rustup .cargo/registry .cargo/git go/pkg/mod .m2/repository .nvm/versions .volta/tools .sdkman/candidates
+.pyenv .rbenv .local/share/uv/python .local/share/uv/tools .local/share/pipx/venvs .local/pipx/venvs"""
+_LIFETIME = ("--unshare-pid", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
+_WATCH_SECONDS = 0.2
+
+
+class Bubblewrap(Sandbox):
+    _overlays = True
+
+    def probe(self) -> str:
+        if not shutil.which("bwrap"):
+            return "not installed"
+        trial = [*self._isolation, "--overlay-src", os.path.dirname(__file__), "--tmp-overlay", "/tmp/trial"]
+        if not failure_of([*trial, "true"]):
+            return ""
+        self._overlays = False  # before version 0.11, ignored folders can only be read-only
+        return failure_of([*self._isolation, "true"])
+
+    def sealed(self, territory: Territory, *, escorted: bool = False) -> list[str]:
+        return super().sealed(territory)
+
+    @contextmanager
+    def confine(self, territory: Territory, arguments: list[str], folder: str) -> Iterator[list[str]]:
+        status = os.path.join(run_folder(territory.root), f"sandbox-{os.urandom(4).hex()}.json")
+        limits = f"ulimit -c 0; ulimit -d {self.options.max_memory * 1024}"
+        launcher = [*system.shell(f'{limits}; exec "$@" 9>"$0"'), status]
+        mounts = self._words(project_mounts(territory))
+        ended = threading.Event()
+        threading.Thread(target=self._watch, args=(status, ended), daemon=True).start()
+        try:
+            # The environment is cleared outside, because /proc shows bubblewrap's own to those inside.
+            words = [
+                *self._isolation,
+                *mounts,
+                "--remount-ro",
+                "/",
+                "--info-fd",
+                "9",
+                "--chdir",
+                folder,
+                "--",
+            ]
+            yield self.cleared([*launcher, *words, *arguments])
+        finally:
+            ended.set()
+            remove(status)
+
+    def escort(self, territory: Territory, arguments: list[str]) -> list[str]:
+        own = [Mount("read", place, place) for place in (user_state(), user_data()) if os.path.isdir(place)]
+        mounts = self._words([*own, *project_mounts(territory)])
+        # Root needs this one capability to start a sandbox of its own, as Codex does.
+        nesting = ["--cap-add", "CAP_SETFCAP"] if os.geteuid() == 0 else []
+        host = ["--dev-bind", "/", "/", "--proc", "/proc", *_LIFETIME, *nesting]
+        return [self._program, *host, *mounts, "--chdir", territory.root, "--", *arguments]
+
+    @cached_property
+    def _program(self) -> str:
+        return shutil.which("bwrap") or "bwrap"
+
+    @cached_property
+    def _isolation(self) -> list[str]:
+        home, size = self.variables.get("HOME", "/tmp"), ["--size", str(self.options.max_memory << 19)]
+        words = [self._program, "--unshare-all", *_LIFETIME, "--dev", "/dev", "--proc", "/proc"]
+        for place in dict.fromkeys(["/tmp", "/dev/shm", "/var/tmp", home if home != "/" else "/tmp"]):
+            words += [*size, "--tmpfs", place]
+        settings = [f"/etc/{name}" for name in os.listdir("/etc") if _is_needed(name)]
+        extra = [os.path.abspath(os.path.expanduser(place)) for place in self.options.sandbox_read]
+        bound: list[str] = []
+        for place in sorted({*_SYSTEM, *settings, "/etc/ssl/certs", *self._toolchains(home), *extra}):
+            if os.path.exists(place) and not within(place, bound):
+                bound.append(place)
+                words += ["--ro-bind", place, place]
+        return words
+
+    def _toolchains(self, home: str) -> Iterator[str]:
+        """The folders on PATH with their libraries, and the usual version managers' stores."""
+        yield os.path.dirname(onward.__file__)
+        yield from (os.path.join(home, place) for place in _IN_HOME.split())
+        yield from (self.variables[name] for name in ("JAVA_HOME", "GOROOT") if name in self.variables)
+        folders = [
+            each.rstrip("/") for each in self.variables.get("PATH", "").split(":") if each.startswith("/")
+        ]
+        # A virtual environment's interpreter is a link to another installation.
+        pythons = [python for each in folders if os.path.islink(python := os.path.join(each, "python"))]
+        for folder in [*folders, *(os.path.dirname(os.path.realpath(python)) for python in pythons)]:
+            prefix, name = os.path.split(folder)
+            if within(home, [folder]):
+                continue
+            yield prefix if name == "shims" and not within(home, [prefix]) else folder
+            if name == "bin" and prefix != home:
+                yield from (os.path.join(prefix, part) for part in _IN_PREFIX)
+
+    def _words(self, mounts: Iterable[Mount]) -> list[str]:
+        words = []
+        for kind, source, target in mounts:
+            if kind == "scratch" and self._overlays:
+                words += ["--overlay-src", source, "--tmp-overlay", target]
+            else:
+                words += ["--bind" if kind == "write" else "--ro-bind", source, target]
+        return words
+
+    def _watch(self, status: str, ended: threading.Event) -> None:
+        """End a command whose processes together pass a cap. The kernel's own limits spare root."""
+        while not ended.wait(_WATCH_SECONDS):
+            with suppress(OSError, ValueError), open(status) as file:
+                first = json.load(file)["child-pid"]
+                if self._is_over(first):
+                    os.kill(first, signal.SIGKILL)  # all of its namespace goes with it
+
+    def _is_over(self, first: int) -> bool:
+        family, pages = [str(first)], 0
+        for process in family:
+            with suppress(OSError):
+                with open(f"/proc/{process}/statm") as file:
+                    resident, shared = map(int, file.read().split()[1:3])
+                pages += resident - shared
+                for thread in os.listdir(f"/proc/{process}/task"):
+                    with open(f"/proc/{process}/task/{thread}/children") as file:
+                        family += file.read().split()
+            if len(family) > self.options.max_processes:
+                return True
+        return pages * os.sysconf("SC_PAGESIZE") > self.options.max_memory << 20
+
+
+def _is_needed(name: str) -> bool:
+    return name.startswith(("java", "python", "ld.so")) or name in _ETC.split()

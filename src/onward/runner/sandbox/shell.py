@@ -1,0 +1,110 @@
+"""What all sandboxes share. By itself it is the host's shell, with a clean environment and nothing else."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from onward.base.files import write_atomic
+from onward.base.secrets import mask
+from onward.base.text import tail
+from onward.base.userdirs import common_git_dir
+from onward.runner.options import Options
+from onward.runner.receipt import run_folder
+from onward.runner.stops import Stop
+from onward.runner.territory import Territory, within
+
+MAX_MOUNTS = 1500
+_PASSED = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "VIRTUAL_ENV", "JAVA_HOME", "GOROOT", "SYSTEMROOT")
+_FIXED = {"TERM": "dumb", "CI": "1", "PYTHONDONTWRITEBYTECODE": "1", "GIT_OPTIONAL_LOCKS": "0"}
+
+
+class Mount(NamedTuple):
+    """`kind` is `write`, `read` or `scratch`, which can be written to but keeps nothing."""
+
+    kind: str
+    source: str
+    target: str
+
+
+class Sandbox:
+    def __init__(self, name: str, options: Options, environment: dict[str, str]) -> None:
+        self.name, self.options = name, options
+        passed = (*_PASSED, *options.tool_env_allow)
+        self.variables = _FIXED | {name: environment[name] for name in passed if name in environment}
+
+    def probe(self) -> str:
+        """Why this sandbox cannot be used here, or "" if it can."""
+        return ""
+
+    def sealed(self, territory: Territory, *, escorted: bool = False) -> list[str]:
+        """The protected paths that no command can change."""
+        return [] if self.name == "none" or escorted else _sealable(territory)
+
+    @contextmanager
+    def confine(self, territory: Territory, arguments: list[str], folder: str) -> Iterator[list[str]]:
+        """Arguments that run a program in the sandbox, for as long as the context lasts."""
+        yield self.cleared(arguments)
+
+    def escort(self, territory: Territory, arguments: list[str]) -> list[str]:
+        """Arguments for a worker's own program, which needs the network and its user's home."""
+        return arguments
+
+    def cleared(self, arguments: list[str]) -> list[str]:
+        return ["env", "-i", *(f"{name}={value}" for name, value in self.variables.items()), *arguments]
+
+
+def project_mounts(territory: Territory) -> list[Mount]:
+    """The checkout as a worker may see it, outer folders first."""
+    root, folder = territory.root, run_folder(territory.root)
+    kinds = {
+        path: "scratch" if os.path.isdir(os.path.join(root, path)) else "read"
+        for path in territory.shielded()
+    }
+    kinds |= dict.fromkeys(sealed := _sealable(territory), "read")
+    kinds |= dict.fromkeys(territory.editable, "write") | dict.fromkeys(territory.hidden, "hidden")
+    kinds = {path: kind for path, kind in kinds.items() if _is_plain(root, path)}
+    for path in list(kinds):
+        # A mount point cannot be renamed, so no folder above one can be swapped for a link.
+        while (path := path.rpartition("/")[0]) and path not in kinds and not within(path, sealed):
+            kinds[path] = "write"
+    if len(kinds) > MAX_MOUNTS:
+        message = f"the sandbox would have to shield {len(kinds)} ignored paths; the limit is {MAX_MOUNTS}"
+        raise Stop("no-sandbox", message, "clean the build's output, or name it with --sandbox-write GLOB")
+    mounts, empty = [Mount("write", root, root)], os.path.join(folder, "empty")
+    open(empty, "w").close()
+    for path, kind in sorted(kinds.items()):
+        location = os.path.join(root, path)
+        mounts.append(Mount("read", empty, location) if kind == "hidden" else Mount(kind, location, location))
+    if common := common_git_dir(root):
+        mounts += [] if common == os.path.join(root, ".git") else [Mount("read", common, common)]
+        with open(config := os.path.join(common, "config"), errors="replace") as file:
+            text = file.read()
+        if ("@" in text or "header" in text.lower() or "pass" in text) and (masked := mask(text)) != text:
+            write_atomic(os.path.join(folder, "git-config"), masked.encode())
+            mounts.append(Mount("read", os.path.join(folder, "git-config"), config))
+    return mounts
+
+
+def failure_of(arguments: list[str]) -> str:
+    """What went wrong with a short trial run, or "" if nothing did."""
+    try:
+        done = subprocess.run(arguments, stdin=subprocess.DEVNULL, capture_output=True, timeout=60, cwd="/")
+    except FileNotFoundError:
+        return "not installed"
+    except subprocess.TimeoutExpired:
+        return "it does not answer"
+    return tail(done.stderr.decode(errors="replace"), 1, 200) or "it failed" if done.returncode else ""
+
+
+def _sealable(territory: Territory) -> list[str]:
+    return [path for path in territory.protected if _is_plain(territory.root, path)]
+
+
+def _is_plain(root: str, path: str) -> bool:
+    """Whether the path exists and has no link in it. A mount would follow one."""
+    location = os.path.join(root, path)
+    return os.path.realpath(location) == location and os.path.exists(location)

@@ -1,0 +1,154 @@
+"""Working one task in one checkout, from its start to its commit."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from onward.base.errors import OnwardError
+from onward.base.text import clip, indent, some
+from onward.brief import brief
+from onward.plan.model import Task
+from onward.project import editing, goals, proving
+from onward.runner import jobs, repository
+from onward.runner.jobs import Result
+from onward.runner.site import Site
+from onward.runner.stops import RESUME, Stop
+from onward.runner.territory import is_ledger
+from onward.runner.workers import Answer, Worker, hire, prompt
+
+_CORRECTABLE = ("check-failed", "guard-refused")
+_UNWORKABLE = ("no-check", "unreadable-clause", "budget-spent")
+
+
+def work_task(site: Site, name: str) -> Result:
+    """Take a task to `done` or `blocked`, or go on from the receipt's step. Any other end raises `Stop`."""
+    run = site.run
+    if settled := jobs.resumed(site, name):
+        return settled
+    if name not in run.receipt.jobs:
+        run.meter.require("tasks", "commits", "seconds", "requests", "tokens", "cost")
+        _require_authority(site, site.project.task(name))
+        run.meter.add(tasks=1)
+        jobs.begin(site, name, "task", run.options.model)
+    if run.receipt.jobs[name]["step"] != "shelving":
+        _attempt(site, name)
+    task = site.project.task(name)
+    if task.state == "completed":
+        result, subject = Result(name, task.title, "done"), f"{name} {task.title}"
+    else:
+        result, subject = (
+            Result(name, task.title, "blocked", _shelve(site, task)),
+            f"Block {name} {task.title}",
+        )
+    return jobs.wind_up(site, result, f"{clip(subject, 100)}\n" if run.options.commit == "task" else None)
+
+
+def _attempt(site: Site, name: str) -> None:
+    """Alternate worker and `done`. The correction budget ends this, by blocking the task."""
+    receipt, worker, feedback = site.run.receipt, None, ""
+    job = receipt.jobs[name]
+    try:
+        if (task := site.project.task(name)).state in ("pending", "in_progress"):
+            proving.checks_of(site.project, site.project.plan(), task)
+            site.run.say(f"{name} {clip(proving.start(site.project, name).title, 80)}")
+        while (task := site.project.task(name)).state == "in_progress":
+            if job["step"] != "checking" or job["failures"] != _failures(site, name):
+                job["failures"] = _failures(site, name)  # so that a crash in `done` spends no second try
+                worker = _consult(site, task, worker, feedback)
+            answer = Answer(*job["answer"])
+            if answer.question or answer.gave_up:
+                receipt.intend(name, "shelving", question=answer.question, reason=answer.gave_up)
+                return
+            if feedback := _finish(site, name):
+                job["step"] = "working"
+    except OnwardError as error:
+        if error.code not in _UNWORKABLE:
+            raise
+        receipt.intend(name, "shelving", reason=f"{error.message}; {error.fix}")
+
+
+def _consult(site: Site, task: Task, worker: Worker | None, feedback: str) -> Worker:
+    if not worker:
+        worker, parts = (
+            hire(site, task.id),
+            [prompt("task"), brief(site.project, task.id).text.rpartition("\nNext: ")[0]],
+        )
+        bank = site.project.bank
+        changed = [path for path in repository.uncommitted(site.root) if not is_ledger(bank, path)]
+        if changed:
+            parts.append(
+                f"Uncommitted already, perhaps by an earlier worker on this task: {some(changed, 20)}"
+            )
+        feedback = "\n\n".join([*parts, feedback]).strip()
+    jobs.consult(site, worker, task.id, feedback, then="checking")
+    return worker
+
+
+def _finish(site: Site, name: str) -> str:
+    """Run `done`. If it refuses, say why, for the worker."""
+    site.run.meter.require("seconds")
+    try:
+        proving.done(site.project, name)
+    except OnwardError as error:
+        if error.code == "needs-sign-off":
+            raise Stop(
+                "paused", error.message, f"look at the work, run `onward approve {name}`, then {RESUME}"
+            ) from None
+        if error.code not in _CORRECTABLE:
+            raise
+        site.run.say(f"{name} refused: {clip(error.message.splitlines()[0], 200)}")
+        return _feedback(error, site.undone)
+    return ""
+
+
+def _feedback(error: OnwardError, undone: list[str]) -> str:
+    details: dict[str, Any] = error.details
+    lines = [f"Onward refused the work: {error.message}"]
+    lines += [indent(each.tail) for each in details.get("runs") or () if not each.passed and each.tail]
+    lines += [f"  {each.path}:{each.line}: {each.message}" for each in (details.get("findings") or ())[:20]]
+    lines += details.get("remarks") or ()
+    lines += [f"Your changes to these were undone: {some(undone, 10)}"] if undone else []
+    return clip("\n".join(lines), 6000) + "\nFix the cause, or GIVE UP. You cannot waive a guard."
+
+
+def _failures(site: Site, name: str) -> int:
+    return len(site.project.evidence(name).all("failed"))
+
+
+def _shelve(site: Site, task: Task) -> str:
+    """Block the task and take its work out of the tree, so that the next task starts clean."""
+    from onward.project.asking import ask
+
+    project, job = site.project, site.run.receipt.intend(task.id, "shelving")
+    if task.state in ("pending", "in_progress"):
+        if job.get("question"):
+            ask(project, job["question"], task=task.id)
+        else:
+            editing.block(
+                project, task.id, clip(job.get("reason") or "the run was stopped", 300).replace("`", "")
+            )
+    reason = clip(project.task(task.id).says("blocked") or task.state, 200)
+    if not project.evidence(task.id).origin or not (
+        checkpoint := jobs.set_work_aside(site, task.id, task.id)
+    ):
+        return reason
+    if not any(each.get("checkpoint") == checkpoint for each in project.evidence(task.id).all("shelved")):
+        project.record(task.id, {"event": "shelved", "checkpoint": checkpoint})
+    return f"{reason}; its work comes back with `onward revert {checkpoint} --apply`"
+
+
+def _require_authority(site: Site, task: Task) -> None:
+    """Pause where the goal says that a milestone needs an action that nobody has granted."""
+    standing = goals.standing(site.project) if goals.active(site.project) else None
+    for request, decision in standing.needs if standing else ():
+        is_due = request.milestone in (None, task.milestone.partition("-")[0])
+        if (
+            is_due
+            and decision.verdict != "allowed"
+            and not (request.action == "git.commit" and site.run.options.commit == "none")
+        ):
+            is_stale = standing and standing.grants and not standing.approved
+            message = f"{task.milestone} needs {request.action}: {decision.reason}"
+            raise Stop(
+                "approval-stale" if is_stale else "paused", message, f"see `onward goal`; then {RESUME}"
+            )

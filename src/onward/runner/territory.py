@@ -1,0 +1,146 @@
+"""Which parts of a checkout a worker may read and change."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from onward.bank.layout import Bank
+from onward.base.files import is_inside, relative
+from onward.base.git import git, split
+from onward.base.globs import matcher
+
+# What git, an agent's host or an editor obeys, at any depth. Lower case, as some file systems ignore case.
+_OBEYED = frozenset(
+    """.git .gitattributes .gitmodules .husky .githooks .envrc .vscode .idea .agents .claude .codex .cursor
+    .gemini .opencode .mcp.json opencode.json opencode.jsonc agents.md agents.override.md claude.md
+    claude.local.md gemini.md .cursorrules copilot-instructions.md""".split()  # noqa: SIM905
+)
+_LEDGER = ("memory-bank", "evidence", "notes", "traces", "tasks", "evolution", "docs/history")
+_LEDGER_FILES = ("config.toml", "GOAL.md", "stages.md")
+_DESCRIPTIONS = ("memory-bank/product.md", "memory-bank/architecture.md", "memory-bank/lessons.md")
+_SAMPLES = (".example", ".sample", ".template", ".dist")
+_CREDENTIALS = (
+    "*.pem",
+    "*.key",
+    "*.p12",
+    "*.tfvars",
+    "*.tfstate",
+    ".*rc",
+    "*secret*",
+    "*credential*",
+    "id_*",
+)
+# Ignored files that tools rewrite and nobody runs.
+_INERT = (".coverage*", "*.log", "coverage.*", "junit*.xml", "*.tsbuildinfo", ".eslintcache", ".DS_Store")
+BYTECODE = "__pycache__"
+
+
+class Territory(NamedTuple):
+    """Paths are relative to `root`. It is surveyed before a worker starts, so no worker has a say in it."""
+
+    root: str
+    protected: list[str]  # never changed, whether they exist or not
+    editable: list[str]  # the exceptions within those
+    hidden: list[str]
+    ignored: list[str]  # as git lists them: a folder ends in a slash
+    lasting: list[str]  # globs of ignored files that may be changed
+
+    def is_protected(self, path: str) -> bool:
+        if path in self.editable:
+            return False
+        return not _OBEYED.isdisjoint(path.lower().split("/")) or within(path, self.protected)
+
+    def is_lasting(self, path: str) -> bool:
+        name = path.rstrip("/").rpartition("/")[2]
+        inert = not path.endswith("/") and any(fnmatchcase(name, pattern) for pattern in _INERT)
+        return inert or matcher(self.lasting)(path.rstrip("/"))
+
+    def shielded(self) -> list[str]:
+        """The ignored files and folders that a sandbox keeps as they are."""
+        kept = (path for path in self.ignored if not self.is_lasting(path) and f"{BYTECODE}/" not in path)
+        return [path.rstrip("/") for path in kept if not within(path, self.protected)]
+
+
+def survey(bank: Bank, lasting: Sequence[str] = (), obeyed: Iterable[str] = ()) -> Territory:
+    """`obeyed` names more places to protect, such as the files that git's settings include."""
+    root, ignored = bank.root, ignored_paths(bank.root)
+    protected = [*_ledger(bank), ".github/hooks", *obeyed]
+    hidden, untracked = [], set(ignored)
+    for path, entry in walk(root, {*(each.rstrip("/") for each in ignored), *protected}):
+        name = entry.name.lower()
+        if name == ".git" and "/" in path:
+            protected.append(path.rpartition("/")[0])  # a nested repository
+        elif name in _OBEYED and ("/" not in path or entry.is_symlink()):
+            protected.append(path)
+        if entry.is_file() and _is_secret(name, is_ignored=path in untracked):
+            hidden.append(path)
+    if os.path.exists(os.path.join(root, ".gitmodules")):
+        staged = split(git(root, "ls-files", "--stage", "-z"))
+        protected += [entry.partition("\t")[2] for entry in staged if entry.startswith("160000")]
+    editable = [bank.path(name) for name in _DESCRIPTIONS]
+    return Territory(
+        root, _with_targets(root, protected), editable, _with_targets(root, hidden), ignored, [*lasting]
+    )
+
+
+def is_ledger(bank: Bank, path: str) -> bool:
+    return within(path, _ledger(bank))
+
+
+def ignored_paths(root: str) -> list[str]:
+    listed = split(git(root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
+    # Git also lists a folder that merely holds nothing but ignored files, just before those files.
+    following = [*listed[1:], ""]
+    return [
+        path
+        for path, after in zip(listed, following, strict=False)
+        if not (path[-1] == "/" and after.startswith(path))
+    ]
+
+
+def walk(root: str, skipped: set[str], folder: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Every entry below `folder`. Links, git's folders and those in `skipped` are listed but not entered."""
+    folders = [folder]
+    while folders:
+        folder, entries = folders.pop(), []
+        with suppress(OSError), os.scandir(os.path.join(root, folder)) as found:
+            entries = list(found)
+        for entry in entries:
+            path = f"{folder}/{entry.name}" if folder else entry.name
+            yield path, entry
+            if entry.is_dir(follow_symlinks=False) and path not in skipped and entry.name != ".git":
+                folders.append(path)
+
+
+def within(path: str, places: Iterable[str]) -> bool:
+    return f"{path}/".startswith(tuple(place.rstrip("/") + "/" for place in places))
+
+
+def _ledger(bank: Bank) -> list[str]:
+    """The bank's folder or, where that is the project's own, the bank's parts."""
+    return (
+        [bank.path(name) for name in (*_LEDGER, *_LEDGER_FILES)]
+        if bank.folder == bank.home
+        else [bank.folder]
+    )
+
+
+def _is_secret(name: str, *, is_ignored: bool) -> bool:
+    if name.endswith(_SAMPLES):
+        return False
+    if name.startswith(".env.") or name.endswith(
+        (".env", ".envrc", ".netrc", ".pypirc", "settings.local.json")
+    ):
+        return True
+    return is_ignored and any(fnmatchcase(name, pattern) for pattern in _CREDENTIALS)
+
+
+def _with_targets(root: str, paths: list[str]) -> list[str]:
+    """The paths within the checkout, and what those that are links lead to."""
+    inside = [path for path in paths if is_inside(root, path)]
+    targets = [relative(root, os.path.realpath(os.path.join(root, path))) for path in inside]
+    return sorted({*(path for path in paths if not os.path.isabs(path)), *targets} - {"."})
