@@ -1,7 +1,5 @@
 """The few lines that an agent with an empty context needs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple

@@ -41,3 +41,31 @@ def test_fits_its_budget_at_any_size_and_says_what_it_left_out(repo, budget, sta
     assert len(brief) <= (budget or 4000)
     assert "Left out" in brief and brief.splitlines()[-1].startswith("Next: onward ")
     assert brief.startswith("Task M01.0" if state == " " else "No task is ready")
+
+
+def test_gives_directives_the_handoff_and_fresh_notes_on_the_task(repo):
+    repo.write("src/tax.py", "RATE = 20\n")
+    repo.write("src/old.py", "MODE = 1\n")
+    repo.text("remember", "Never push to main", "--kind", "directive")
+    assert "Never push to main" in repo.text("brief")
+    task = repo.add("Round the invoice total", "--check", "true", "--scope", "src/**")
+    repo.text("remember", "Invoice totals are in cents")
+    repo.text("remember", "The rate is set by law", "--cite", "src/tax.py")
+    repo.text("remember", f"Ask Finance before closing {task}")
+    repo.text("remember", "Mail is queued")
+    stale = repo.json("remember", "Mode one is the default", "--cite", "src/old.py")["note"]["path"]
+    repo.write("src/old.py", "MODE = 2\n")
+    repo.text("start")
+    repo.text("handoff", "Half way through the rounding")
+    brief = repo.text("brief")
+    for fact in (
+        "Never push",
+        "Half way",
+        "in cents",
+        "set by law",
+        "Ask Finance",
+        f"do not rely on: {stale}",
+    ):
+        assert fact in brief
+    assert "Mail" not in brief and "Mode one is" not in brief
+    assert "Never push to main" in repo.text("brief", "--budget", 500)

@@ -1,7 +1,7 @@
 """Whether search by meaning can run here, found out without loading any of it."""
 
 import os
-from importlib.machinery import PathFinder
+from collections.abc import Callable
 
 from onward.base.userdirs import user_data
 
@@ -9,13 +9,17 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 TOKENIZER, WEIGHTS = "tokenizer.json", "model.onnx"
 _LIBRARIES = ("onnxruntime", "tokenizers", "huggingface_hub", "numpy")
 
+Progress = Callable[[int, int], None]  # passages embedded so far, and in all
+
 
 def model_file(name: str) -> str:
     return user_data("embedding", name)
 
 
 def is_installed() -> bool:
-    return all(map(PathFinder.find_spec, _LIBRARIES))
+    from importlib.util import find_spec
+
+    return all(map(find_spec, _LIBRARIES))
 
 
 def is_ready() -> bool:

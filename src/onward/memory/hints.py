@@ -72,7 +72,7 @@ def overlaps(glob: str, scope: Sequence[str]) -> bool:
 
 
 def _relevant(shelves: Sequence[Shelf], query: Query, where: str) -> Iterator[Match]:
-    matches = rank(shelves, query, where, depth=_CONSIDERED * 3, effort=600)
+    matches = rank(shelves, query, where, depth=_CONSIDERED * 3, effort=400)
     return _live(shelves, query, convincing(query, matches[:_CONSIDERED]))
 
 

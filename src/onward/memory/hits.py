@@ -1,7 +1,5 @@
 """From scored passages to what a reader sees: one hit a note, with a snippet and its freshness."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple

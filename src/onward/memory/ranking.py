@@ -28,6 +28,7 @@ EVERYDAY = 0.6  # the weight of a word that is common in any talk
 
 MAX_WORDS = 2000  # of a longer query, the distinct words at its start and end
 MAX_TERMS = 32  # the rarest
+RARE_SHARE = 0.5  # of a query's weight, with which its rare terms alone choose the candidates
 _COLUMNS = "p.id, p.path, line, kind, state, length, title, head, body"
 
 
@@ -107,7 +108,7 @@ class Match:
 
 
 def rank(
-    shelves: Sequence[Shelf], query: Query, where: str = "1", *, depth: int = 50, effort: int = 3000
+    shelves: Sequence[Shelf], query: Query, where: str = "1", *, depth: int = 50, effort: int = 1500
 ) -> list[Match]:
     """Up to `depth` passages from each shelf, the best first. `effort` is how many FTS5 may have to score."""
     if not query.passages:
@@ -120,17 +121,14 @@ def rank(
         if effort < 0 and rare:
             break
         rare.append(term)
-    sql = f"SELECT p.id FROM search(?1) CROSS JOIN passages p ON p.id = search.rowid WHERE ({where})"
+    every = list(query.weights)
+    is_mostly_rare = sum(map(query.weights.__getitem__, rare)) >= RARE_SHARE * sum(query.weights.values())
     found = []
     for shelf in shelves:
-        ids = []
-        order = f"ORDER BY bm25(search, {HEAD}) LIMIT {depth}"
-        if len(rare) < len(query.weights):
-            narrowed = f"{sql} AND +search.rowid IN (SELECT rowid FROM search(?2)) {order}"
-            ids = shelf.query(narrowed, _any_of(list(query.weights)), _any_of(rare))
-        if not ids:
-            ids = shelf.query(f"{sql} {order}", _any_of(list(query.weights)))
-        found += fetch(shelf, query, [passage for (passage,) in ids])
+        ids = _candidates(shelf, rare if is_mostly_rare else every, rare, where, depth)
+        if len(ids) < depth and len(rare) < len(every):
+            ids = _candidates(shelf, every, every, where, depth)
+        found += fetch(shelf, query, ids)
     return best_first(found)
 
 
@@ -146,6 +144,14 @@ def fetch(shelf: Shelf, query: Query, ids: list[int]) -> list[Match]:
 
 def best_first(matches: list[Match]) -> list[Match]:
     return sorted(matches, key=lambda match: (-match.score, match.path, match.line))
+
+
+def _candidates(shelf: Shelf, terms: list[str], required: list[str], where: str, depth: int) -> list[int]:
+    """Passages with any of `required`, the best by `terms` first. OFFSET makes SQLite sort before it joins."""
+    only = "WHERE +rowid IN (SELECT rowid FROM search(?))" if len(required) < len(terms) else ""
+    ranked = f"SELECT rowid AS id FROM search(?) {only} ORDER BY bm25(search, {HEAD}) LIMIT -1 OFFSET 0"
+    sql = f"SELECT id FROM ({ranked}) CROSS JOIN passages USING (id) WHERE {where} LIMIT {depth}"
+    return [passage for (passage,) in shelf.query(sql, _any_of(terms), *[_any_of(required)] * bool(only))]
 
 
 def _score(query: Query, match: Match) -> None:

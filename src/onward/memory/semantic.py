@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from onward.base.errors import OnwardError
 from onward.memory.catalog import Shelf
-from onward.memory.embedding import DEFAULT_MODEL, TOKENIZER, WEIGHTS, is_installed, model_file
+from onward.memory.embedding import DEFAULT_MODEL, TOKENIZER, WEIGHTS, Progress, is_installed, model_file
 from onward.memory.ranking import Match, Query, fetch
 
 if TYPE_CHECKING:
@@ -21,8 +21,6 @@ WINDOW_WORDS = 150
 _TOKENS = 256
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _BATCH = 32  # passages that are saved together; an interrupted run keeps the batches before
-
-Progress = Callable[[int, int], None]  # passages embedded so far, and in all
 
 
 def fetch_model(name: str) -> None:

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from onward.base.errors import OnwardError
 from onward.base.files import read_located
 from onward.memory.catalog import note_name
+from onward.memory.embedding import Progress
 from onward.memory.quality import read_cases, score
 from onward.memory.ranking import Query
 from onward.project.recalling import Searcher, checked_limit
 from onward.project.workspace import Workspace
-
-if TYPE_CHECKING:
-    from onward.memory.semantic import Progress
 
 DEFAULT_K = 5
 _HITS_A_FILE = 4  # sections of one file count once, so more than k hits are needed for k files

@@ -1,7 +1,5 @@
 """Finding what the project knows."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -13,14 +11,16 @@ from onward.base.errors import OnwardError, Problem, UsageError, did_you_mean
 from onward.memory import boosts, embedding
 from onward.memory.catalog import Catalog
 from onward.memory.documents import DEFAULT_DOCS, document_shelf
+from onward.memory.embedding import Progress
 from onward.memory.hits import SHOWN, Hit, current, distinct, hit, note_used, notes_where
 from onward.memory.ranking import Match, Query, best_first, rank
 from onward.project.workspace import Workspace
 
 if TYPE_CHECKING:
-    from onward.memory.semantic import Meanings, Progress
+    from onward.memory.semantic import Meanings
 
 MAX_LIMIT = 1000
+_FEW = 3
 NOTE_KINDS = ("note", "fact", "decision", "lesson", "directive", "requirement", "handoff")
 KINDS = (*NOTE_KINDS, "bank", "task", "trace", "archive", "history", "doc")
 
@@ -28,7 +28,7 @@ KINDS = (*NOTE_KINDS, "bank", "task", "trace", "archive", "history", "doc")
 class Recalled(NamedTuple):
     """`terms` are what was looked for, with their weights. `problems` name files that were not fully read.
 
-    `semantic` is `on`, `off`, or `available` while the extra is installed but has no model.
+    `semantic` is `on` or `off`; or `available`, if words found little and the extra lacks only its model.
     """
 
     hits: list[Hit]
@@ -75,16 +75,13 @@ def search(
         Query(query),
     )
     found = searcher.newest(asked, limit + 1) if is_listing else searcher.best(asked, limit, spare=1)
+    is_available = searcher.may_embed and len(found) < _FEW and embedding.is_installed()
     return Recalled(
         note_used(project.bank, [hit(project.root, asked, match) for match in found[:limit]]),
         len(found) > limit,
         {term: round(weight, 2) for term, weight in asked.weights.items()},
         [problem for shelf in searcher.shelves for problem in shelf.problems()],
-        "on"
-        if searcher.meanings
-        else "available"
-        if searcher.may_embed and embedding.is_installed()
-        else "off",
+        "on" if searcher.meanings else "available" if is_available else "off",
     )
 
 

@@ -22,7 +22,7 @@ def recalled_view(found: Recalled, *, budget: int = DEFAULT_BUDGET, explain: boo
     if found.problems:
         count = counted(len({problem.path for problem in found.problems}), "file")
         ending.insert(0, clip(f"{count} not fully read, such as {found.problems[0]}", budget // 5))
-    if found.semantic == "available" and len(found.hits) < 3:
+    if found.semantic == "available":
         ending.insert(0, "To search by meaning too, run `onward recall --embed` once; it downloads a model.")
     weights = ", ".join(f"{term} {weight:g}" for term, weight in found.terms.items())
     lines = [clip(f"Terms: {weights or 'none that any text has'}", budget // 5)] if explain else []
