@@ -1,4 +1,4 @@
-"""Checking a proposal against the bank and turning it into file edits. Each file is rendered once."""
+"""Checking a proposal against the bank and turning it into file edits."""
 
 from __future__ import annotations
 
@@ -8,19 +8,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from onward.bank import specs
-from onward.bank.layout import MILESTONES
-from onward.bank.milestones import specs as read_specs
 from onward.bank.names import MARKERS, OPEN_STATES
 from onward.bank.status import MAX_ROW_CHARACTERS
 from onward.base.errors import OnwardError, Problem, did_you_mean
-from onward.base.markdown import Document, as_code, as_fence
-from onward.base.text import clip, one_line, printable
+from onward.base.markdown import as_code
+from onward.base.text import clip, printable
 from onward.plan import outlook
 from onward.plan.ids import DEFAULT_LANE, MilestoneIds
 from onward.plan.intake import with_findings
-from onward.plan.model import Milestone, Task
+from onward.plan.model import Milestone
 from onward.plan.order import Order, Work
 from onward.plan.proposal import CandidatePlan, DocumentEdit, MilestonePlan, Problems, Proposal, TaskPlan
+from onward.plan.rendering import Row, clean, write_milestones, write_tasks
 from onward.plan.writer import PlanWriter
 
 # A task's fields, and the clauses that hold them.
@@ -44,13 +43,6 @@ class Staged(NamedTuple):
     names: dict[str, str]
     warnings: list[Problem]
     replaced: list[DocumentEdit]  # for the knowledge journal
-
-
-class _Row(NamedTuple):
-    id: str
-    milestone: str
-    plan: TaskPlan
-    old: Task | None = None
 
 
 def stage(writer: PlanWriter, proposal: Proposal, *, seed: str = "", has_checks: bool = False) -> Staged:
@@ -79,8 +71,8 @@ def stage(writer: PlanWriter, proposal: Proposal, *, seed: str = "", has_checks:
     outlook.stage_candidates(writer, [*promoted, *proposal.candidates], problems)
     replaced = outlook.stage_documents(writer, proposal.documents, problems)
     problems.require_none()
-    staging.write_milestones(list(zip(milestones, proposal.milestones, said, strict=True)))
-    staging.write_tasks(changed + added, clauses)
+    write_milestones(writer, staging.known, list(zip(milestones, proposal.milestones, said, strict=True)))
+    write_tasks(writer, staging.known, changed + added, clauses)
     return Staged(milestones, [row.id for row in added], staging.names, problems.found, replaced)
 
 
@@ -105,13 +97,13 @@ class _Staging:
         }
         named: list[str] = []
         for plan, identifier in zip(plans, chosen, strict=True):
-            title = _clean(plan.title or plan.promotes)
+            title = clean(plan.title or plan.promotes)
             if identifier not in self.known:
                 if not title:
                     self.problems.error(
                         plan.line, "missing-value", "a new milestone needs a title", "give one"
                     )
-                elif twin := active.get((title, _clean(plan.source))):
+                elif twin := active.get((title, clean(plan.source))):
                     message = f'"{clip(title, 60)}" is planned already, as {twin.id}'
                     self.problems.error(
                         plan.line, "planned-already", message, f"add to it with `id: {twin.id}`"
@@ -121,7 +113,7 @@ class _Staging:
             self.order.needs.setdefault(named[-1], [])
         return named
 
-    def name_tasks(self, milestone: str, plan: MilestonePlan) -> list[_Row]:
+    def name_tasks(self, milestone: str, plan: MilestonePlan) -> list[Row]:
         existing = self.plan.tasks(milestone=milestone, states=OPEN_STATES) if milestone in self.known else []
         titles = {(each.title, each.says("source")): each.id for each in existing}
         rows = []
@@ -129,16 +121,16 @@ class _Staging:
             if task.id:
                 message = f"a new task cannot have the ID {task.id}: Onward gives out IDs, and reuses none"
                 self.problems.error(task.line, "reused-id", message, "use `name`, or move it to `changes`")
-            elif not (title := _clean(task.title)):
+            elif not (title := clean(task.title)):
                 self.problems.error(task.line, "missing-value", "a new task needs a title", "give one")
-            elif twin := titles.get((title, _clean(task.source))):
+            elif twin := titles.get((title, clean(task.source))):
                 message = f'"{clip(title, 60)}" is planned already, as {twin}'
                 self.problems.error(task.line, "planned-already", message, "leave it out, or use `changes`")
-            rows.append(_Row(self.writer.new_id(milestone, self.seed), milestone, task))
+            rows.append(Row(self.writer.new_id(milestone, self.seed), milestone, task))
             self._name(task.name, rows[-1].id, task.line)
         return rows
 
-    def find_task(self, plan: TaskPlan) -> _Row | None:
+    def find_task(self, plan: TaskPlan) -> Row | None:
         try:
             if not plan.id.strip():
                 raise OnwardError("missing-value", "a change needs the `id` of a task", "see `onward list`")
@@ -157,15 +149,15 @@ class _Staging:
             return None
         self.changed.add(task.id)
         self._name(plan.name, task.id, plan.line)
-        return _Row(task.id, task.milestone, plan, task)
+        return Row(task.id, task.milestone, plan, task)
 
     def fields(self, milestone: str, plan: MilestonePlan, stages: dict[str, str]) -> specs.Said:
         """The fields that the plan gives, by label. An empty one is to be removed."""
         texts = {"Goal": plan.goal, "Acceptance": plan.acceptance, "Sign-off": plan.signoff}
         texts |= {"Review": plan.review, "Source": plan.source}
         said: dict[str, str | Sequence[str] | None] = dict.fromkeys(("Goal", "Scope", "Acceptance", "Check"))
-        said |= {label: _clean(text) or None for label, text in texts.items()}
-        said["Scope"] = None if plan.scope is None else [item for item in map(_clean, plan.scope) if item]
+        said |= {label: clean(text) or None for label, text in texts.items()}
+        said["Scope"] = None if plan.scope is None else [item for item in map(clean, plan.scope) if item]
         if plan.checks is not None:
             said["Check"] = [as_code(each) for each in self._one_a_line(plan.checks, "checks", plan)]
         if plan.review not in ("", "independent"):
@@ -193,10 +185,10 @@ class _Staging:
             self.problems.error(plan.line, "no-specification", message, "edit its own file by hand")
         return given
 
-    def clauses(self, row: _Row) -> dict[str, Sequence[str]]:
+    def clauses(self, row: Row) -> dict[str, Sequence[str]]:
         """The clauses that the plan gives. An empty one is to be removed."""
         plan, old = row.plan, row.old
-        title = _clean(plan.title) or (old.title if old else "")
+        title = clean(plan.title) or (old.title if old else "")
         state = plan.state or (old.state if old else "pending")
         said: dict[str, Sequence[str]] = {"after": (after := self._resolve(plan.after or (), plan.line))}
         if old and plan.after is None:
@@ -204,11 +196,11 @@ class _Staging:
         for field, key in LISTS.items():
             if (items := getattr(plan, field)) is not None:
                 said[key] = self._one_a_line(items, field, plan)
-        said |= {key: [_clean(text)] for key in TEXTS if (text := getattr(plan, key)).strip()}
+        said |= {key: [clean(text)] for key in TEXTS if (text := getattr(plan, key)).strip()}
         if old and plan.state:
             said["blocked"] = []
         if plan.reason.strip():
-            said["blocked" if state == "blocked" else "reason"] = [_clean(plan.reason)]
+            said["blocked" if state == "blocked" else "reason"] = [clean(plan.reason)]
         if plan.successor:
             said["successor"] = self._resolve([plan.successor], plan.line)
         if state not in MARKERS or (state == "historical") != bool(plan.successor):
@@ -240,46 +232,6 @@ class _Staging:
             self.order.work.pop(row.id, None)
         return said
 
-    def write_milestones(self, parts: list[tuple[str, MilestonePlan, specs.Said]]) -> None:
-        path, new = self.writer.bank.path(MILESTONES), []
-        for milestone, plan, said in parts:
-            details = as_fence(_lines(plan.details), "text") if plan.details.strip() else ""
-            if milestone not in self.known:
-                new.append(
-                    (milestone, _clean(plan.title or plan.promotes), f"{specs.fields_text(said)}\n{details}")
-                )
-            elif said or details:
-                document = self.writer.intact(path)
-                spec = next(each for each in read_specs(document) if each.id == milestone)
-                document = Document(document.with_block(spec.end, details)) if details else document
-                self.writer.change.write(path, specs.with_fields(document, spec.at + 1, spec.end, said))
-        if new:
-            self.writer.add_milestones(new)
-
-    def write_tasks(self, rows: list[_Row], clauses: dict[str, dict[str, Sequence[str]]]) -> None:
-        files: dict[str, list[_Row]] = {}
-        for row in rows:
-            plan, said = row.plan, clauses[row.id]
-            if plan.brief.strip():
-                title = _clean(plan.title) or (row.old.title if row.old else "")
-                brief = f"# {row.id} {specs.as_heading(title)}\n\n{_lines(plan.brief)}\n"
-                self.writer.change.write(self.writer.bank.path(f"tasks/{row.id}.md"), brief)
-            if row.old:
-                if plan.after is None and said["after"] == row.old.after:
-                    del said["after"]
-                self.writer.edit(row.old, state=plan.state or None, title=_clean(plan.title), said=said)
-            else:
-                files.setdefault(row.milestone, []).append(row)
-        for milestone, added in files.items():
-            path = (
-                self.known[milestone].path if milestone in self.known else self.writer.status_path(milestone)
-            )
-            new = [
-                (row.id, _clean(row.plan.title), row.plan.state or "pending", clauses[row.id])
-                for row in added
-            ]
-            self.writer.add_rows(path, new)
-
     def _one_a_line(self, items: Sequence[str], field: str, plan: TaskPlan | MilestonePlan) -> list[str]:
         found = [printable(item).strip() for item in items if item.strip()]
         if any(len(item.splitlines()) > 1 for item in found):
@@ -293,7 +245,7 @@ class _Staging:
         if old and old.retired:
             message = f"{identifier} is retired, and finished work stays as it is"
             self.problems.error(plan.line, "finished-work", message, f"{fix}, and name it in `lineage`")
-        elif old and plan.title and _clean(plan.title) != old.title:
+        elif old and plan.title and clean(plan.title) != old.title:
             message = f'{identifier} is "{clip(old.title, 60)}", and an ID is never reused'
             self.problems.error(plan.line, "reused-id", message, f"leave `title` out to add to it, or {fix}")
         elif not old and not (plan.title and re.fullmatch("[A-Z](?!00)[0-9]{2}", identifier)):
@@ -352,11 +304,3 @@ class _Staging:
                 line, "dead-dependency", f"{task.id} will never be delivered", "wait for another task"
             )
         return [task.id]
-
-
-def _clean(text: str) -> str:
-    return printable(one_line(text)).strip()
-
-
-def _lines(text: str) -> str:
-    return printable("\n".join(text.splitlines())).strip("\n")

@@ -33,6 +33,7 @@ from onward.plan.model import Milestone
 from onward.plan.proposal import Problems
 from onward.plan.pursuit import Pursuit, pursuit
 from onward.plan.view import Plan
+from onward.plan.writer import PlanWriter
 from onward.project.founding import with_agents_block
 from onward.project.workspace import Workspace
 
@@ -80,8 +81,7 @@ def suggest(
 ) -> str:
     """Write a draft request, by default for every active milestone. Returns its path."""
     with project.writing() as writer:
-        writer.change.write(project.bank.path(DRAFT), _request(project, milestones, priority, commit))
-        _add_protocol(project)
+        _write(writer, DRAFT, _request(project, milestones, priority, commit))
     return project.bank.path(DRAFT)
 
 
@@ -108,8 +108,7 @@ def start(
         if milestones or text is None:
             text = _request(project, milestones, priority, commit or "none")
         _require_possible(project, _read(text, origin)[0])
-        writer.change.write(project.bank.path(ACTIVE), text)
-        _add_protocol(project)
+        _write(writer, ACTIVE, text)
 
 
 def stop(project: Workspace) -> bool:
@@ -248,10 +247,15 @@ def _impacts(milestone: Milestone) -> list[str]:
     return references(milestone.fields.get("downstream impacts", "")).names
 
 
-def _add_protocol(project: Workspace) -> None:
-    with project.bank.change() as change:
-        if change.read(path := project.bank.path(PROTOCOL)) is None:
-            change.write(path, with_agents_block(Document(""), path, PROTOCOL))
+def _write(writer: PlanWriter, name: str, text: str) -> None:
+    """Write a request, and the protocol if there is none. Grants and denials are never lost by the way."""
+    old = writer.change.read(path := writer.bank.path(name)) or text
+    if old != text and "grant_id" in old:
+        fix = "run `onward goal stop` first" if name == ACTIVE else "edit it, or delete it first"
+        raise OnwardError("has-grants", f"{path} holds grants, which would be lost", fix)
+    writer.change.write(path, text)
+    if writer.change.read(path := writer.bank.path(PROTOCOL)) is None:
+        writer.change.write(path, with_agents_block(Document(""), path, PROTOCOL))
 
 
 def _approval(project: Workspace) -> str:
