@@ -40,7 +40,7 @@ def written_count(document: Document) -> int:
     prose = "".join(line for _, line in document.unfenced() if not line.startswith((*ROW_STARTS, "#")))
     under_review = [each for each in document.headings if each.level > 1 and "review" in each.title.lower()]
     passages = [text for text in re.split(r"\n\s*\n", prose) if "review" in text.lower()]
-    passages += ["".join(document.lines[each.at : each.end]) for each in under_review]
+    passages += ["".join(line for _, line in document.unfenced(each.at, each.end)) for each in under_review]
     for passage in passages:
         said = re.sub(r"\*\*Review findings\.\*\*.*", "", passage)
         counts += [int("".join(groups)) for groups in re.findall(_COUNTS, one_line(said))]

@@ -11,13 +11,13 @@ from onward.base.errors import OnwardError, UsageError
 from onward.base.globs import matcher
 from onward.base.text import clip, some
 from onward.plan.model import Task
-from onward.project.guarding import Work
 from onward.project.reading import current_task
+from onward.project.standing import finished_origin
 from onward.project.workspace import Workspace
 from onward.proof import checkpoints, undoing
-from onward.proof.changes import Origin, changes_since, without
+from onward.proof.changes import Origin, changes_since
 from onward.proof.checkpoints import Checkpoint
-from onward.proof.evidence import Evidence, evidence_path
+from onward.proof.evidence import Record, evidence_path
 from onward.proof.tree import Edit, Snapshot, Worktree
 
 
@@ -58,10 +58,10 @@ def revert(
     with project.bank.change():
         saved, now = checkpoints.saved(worktree), worktree.snapshot(keep=True)
         if kept := next((each for each in saved if each.name == name), None):
-            target, edits = kept.name, _since_checkpoint(worktree, kept, now)
+            target, (edits, tangled) = kept.name, _of_checkpoint(worktree, kept, now)
         else:
             task = _task(project, name)
-            target, edits = task.id, _of_task(project, task, worktree, now)
+            target, (edits, tangled) = task.id, _of_task(project, task, worktree, now)
         for pattern in paths:
             if not any(map(matcher([pattern]), edits)):
                 fix = f"give a path from the repository's root; `onward revert {target}` lists them"
@@ -70,7 +70,7 @@ def revert(
         entries, conflicts = undoing.undone(
             worktree, {p: edit for p, edit in edits.items() if wanted(p)}, now
         )
-        if conflicts:
+        if conflicts := sorted({*conflicts, *filter(wanted, tangled)}):
             message = f"later edits or ignored files are in the way in {some(conflicts)}; nothing was changed"
             fix = "revert the other files with --path, and edit these by hand"
             raise OnwardError("revert-conflict", message, fix, conflicts=conflicts)
@@ -101,41 +101,65 @@ def _task(project: Workspace, name: str | None) -> Task:
     return task
 
 
-def _since_checkpoint(worktree: Worktree, kept: Checkpoint, now: Snapshot) -> dict[str, Edit]:
-    edits = _between(worktree, kept.name, kept.tree, kept.until or now.tree)
-    origin = Origin(kept.base, kept.tree)
-    return edits if kept.until else changes_since(worktree, origin, git.head(worktree.root), now).own
+def _of_checkpoint(worktree: Worktree, kept: Checkpoint, now: Snapshot) -> tuple[dict[str, Edit], set[str]]:
+    if kept.until:
+        return _between(worktree, kept.name, kept.tree, kept.until), set()
+    return _own(worktree, kept.name, Origin(kept.base, kept.tree), git.head(worktree.root), now, [])
 
 
-def _of_task(project: Workspace, task: Task, worktree: Worktree, now: Snapshot) -> dict[str, Edit]:
-    """From its start to its `done`, or to now, less others' commits and the tasks that were finished meanwhile."""
-    evidence = project.evidence(task.id)
-    began, ended = _span(evidence)
-    _between(worktree, task.id, began, ended or now.tree)
-    if not ended:
-        others = [each for each in project.plan().tasks(states=["in_progress"]) if each.id != task.id]
-        theirs, ours = matcher(pattern for each in others for pattern in each.scope), matcher(task.scope)
-        edits = Work(project, task, worktree, now).settled.own
-        return {path: edit for path, edit in edits.items() if ours(path) or not theirs(path)}
-    start, done = evidence.origin, evidence.last("done") or {}
+def _of_task(
+    project: Workspace, task: Task, worktree: Worktree, now: Snapshot
+) -> tuple[dict[str, Edit], set[str]]:
+    """From its start to its `done`, or to now, less the tasks that were finished meanwhile."""
+    evidence, plan = project.evidence(task.id), project.plan()
+    start = evidence.origin or finished_origin(evidence)
+    done = {} if evidence.origin else evidence.last("done") or {}
+    began, ended = _tree(start), _tree(done) if done else now.tree
+    _between(worktree, task.id, began, ended)
+    spans = []
+    for other in plan.tasks(states=["completed"], retired=True):
+        records = project.evidence(other.id)
+        last = records.last("done") or {}
+        if other.id != task.id and str(start.get("at")) <= str(last.get("at")) <= str(
+            done.get("at", clock.now())
+        ):
+            spans.append((str(last.get("at")), _tree(finished_origin(records)), _tree(last)))
+    # Times count in seconds, so the tasks just before and just after are told by their trees.
+    others = [worktree.diff(old, new) or {} for _, old, new in sorted(spans) if old != ended and new != began]
     origin = Origin(str(start.get("base") or ""), began, evidence_path(project.bank, task.id))
-    head = str(done.get("commit") or "")
-    edits = changes_since(
-        worktree, origin, head if head.isalnum() else None, undoing.snapshot_of(worktree, ended)
-    ).own
-    for other in project.plan().tasks(states=["completed"], retired=True):
-        theirs_too = project.evidence(other.id)
-        moment = str((theirs_too.last("done") or {}).get("at"))
-        if other.id != task.id and str(start.get("at")) < moment < str(done.get("at")):
-            edits = without(worktree, edits, worktree.diff(*_span(theirs_too)) or {})
-    return edits
+    if done:
+        head = str(done.get("commit") or "")
+        return _own(
+            worktree, task.id, origin, head * head.isalnum(), undoing.snapshot_of(worktree, ended), others
+        )
+    edits, tangled = _own(worktree, task.id, origin, git.head(project.root), now, others)
+    scopes = [each.scope for each in plan.tasks(states=["in_progress"]) if each.id != task.id]
+    theirs, ours = matcher(pattern for scope in scopes for pattern in scope), matcher(task.scope)
+    edits = {path: edit for path, edit in edits.items() if ours(path) or not theirs(path)}
+    return edits, tangled & edits.keys()
 
 
-def _span(evidence: Evidence) -> tuple[str, str]:
-    """The trees at a task's start and, if it is finished, at its `done`."""
-    last = evidence.last("start", "done") or {}
-    ended = last.get("snapshot") if last.get("event") == "done" else ""
-    return str(evidence.origin.get("snapshot") or ""), str(ended or "")
+def _own(
+    worktree: Worktree,
+    name: str,
+    origin: Origin,
+    head: str | None,
+    end: Snapshot,
+    others: list[dict[str, Edit]],
+) -> tuple[dict[str, Edit], set[str]]:
+    """What changed since `origin`, less others' commits and the `others`, and where those are tangled with it."""
+    everything = _between(worktree, name, origin.snapshot, end.tree)
+    changes = changes_since(worktree, origin, head, end)
+    shared = {path: edit for path, edit in everything.items() if path in changes.theirs}
+    shared, tangled = undoing.apart_from(worktree, shared, [changes.theirs])
+    ignored = undoing.once_ignored(worktree, origin.snapshot, everything)
+    edits = {path: edit for path, edit in (changes.own | shared).items() if path not in ignored}
+    edits, more = undoing.apart_from(worktree, edits, others)
+    return edits, (tangled | more) & edits.keys()
+
+
+def _tree(record: Record) -> str:
+    return str(record.get("snapshot") or "")
 
 
 def _between(worktree: Worktree, name: str, old: str, new: str) -> dict[str, Edit]:

@@ -13,7 +13,7 @@ from onward.plan.model import Task
 from onward.plan.view import Plan
 from onward.project.workspace import Workspace
 from onward.proof.checks import Check
-from onward.proof.evidence import Evidence
+from onward.proof.evidence import Evidence, Record
 
 
 class Finished(NamedTuple):
@@ -51,12 +51,21 @@ def finished_work(project: Workspace, plan: Plan) -> Iterator[Finished]:
 
 def standing_checks(task: Task, evidence: Evidence) -> list[str]:
     """The row's own checks, and those that it was proven with, even if they were since taken out of the row."""
-    pins = evidence.origin.get("pins")
+    pins = finished_origin(evidence).get("pins")
     pinned = pins.get("check") if isinstance(pins, dict) else None
     ran = (evidence.last("done") or {}).get("checks")
     proven = [each.get("command") for each in ran if isinstance(each, dict)] if isinstance(ran, list) else []
     kept = [str(each) for each in pinned if each in proven] if isinstance(pinned, list) else []
     return _as_replaced([*task.clauses.get("check", ()), *kept], evidence)
+
+
+def finished_origin(evidence: Evidence) -> Record:
+    """The record that pinned a task for the work that its last `done` accepted, or {}."""
+    origin: Record = {}
+    pending: Record = {}
+    for record in evidence.all("start", "pin", "done"):
+        origin, pending = (pending, {}) if record["event"] == "done" else (origin, pending or record)
+    return origin
 
 
 def readable_project_checks(project: Workspace, plan: Plan) -> list[Check]:

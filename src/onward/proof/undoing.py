@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from onward.base.errors import OnwardError
-from onward.base.files import remove
-from onward.base.git import git
+from onward.base.files import locate, remove, write_atomic
+from onward.base.git import git, split
 from onward.proof.tree import Edit, Snapshot, Worktree
 
 Entries = dict[str, str | None]  # each path's "mode blob", or None for no file
@@ -24,14 +24,49 @@ def undone(worktree: Worktree, edits: Mapping[str, Edit], now: Snapshot) -> tupl
             continue  # a submodule's files are its own repository's
         if present == new:
             entries[path] = old
-        elif not (merged := _merged(worktree, present, new, old)):
+        elif not (joined := merged(worktree, present, new, old)):
             conflicts.append(path)
-        elif merged != present:
-            entries[path] = merged
+        elif joined != present:
+            entries[path] = joined
     created = [path for path, entry in entries.items() if entry and path not in now.files]
     return entries, sorted(
         conflicts + [path for path in created if _is_occupied(worktree.root, path, entries)]
     )
+
+
+def apart_from(
+    worktree: Worktree, edits: Mapping[str, Edit], others: Iterable[Mapping[str, Edit]]
+) -> tuple[dict[str, Edit], set[str]]:
+    """`edits` as they would be had the `others` been made first, and the paths where they cannot be told apart."""
+    left, tangled = dict(edits), set()
+    for theirs in others:
+        for path in left.keys() & theirs.keys():
+            (old, new), their = left[path], theirs[path]
+            if old in their:
+                left[path] = Edit(their.new, new)
+            elif joined := merged(worktree, old, *their):
+                left[path] = Edit(joined, new)
+            else:
+                tangled.add(path)
+    return {path: edit for path, edit in left.items() if edit.old != edit.new}, tangled
+
+
+def once_ignored(worktree: Worktree, tree: str, edits: Mapping[str, Edit]) -> set[str]:
+    """Files that look new only because `tree` ignored them. No snapshot tells what they held then."""
+    from tempfile import TemporaryDirectory
+
+    if not any(os.path.basename(path) == ".gitignore" for path in edits):
+        return set()
+    files = snapshot_of(worktree, tree).files
+    rules = {path: entry for path, entry in files.items() if os.path.basename(path) == ".gitignore"}
+    contents = worktree.read(rules.values())
+    added = b"".join(os.fsencode(f"./{path}\0") for path, edit in edits.items() if not edit.old)
+    with TemporaryDirectory(dir=worktree.bank.scratch("tmp")) as folder:
+        for path, entry in rules.items():
+            write_atomic(locate(os.path.realpath(folder), path), contents[entry])
+        env = worktree.env | {"GIT_WORK_TREE": folder}
+        listed = git(folder, "check-ignore", "--no-index", "-z", "--stdin", env=env, stdin=added, check=False)
+    return {path.removeprefix("./") for path in split(listed)}
 
 
 def tree_with(worktree: Worktree, now: Snapshot, entries: Entries) -> str:
@@ -55,7 +90,7 @@ def snapshot_of(worktree: Worktree, tree: str) -> Snapshot:
     return Snapshot(listed, tree)
 
 
-def _merged(worktree: Worktree, present: str | None, base: str | None, wanted: str | None) -> str | None:
+def merged(worktree: Worktree, present: str | None, base: str | None, wanted: str | None) -> str | None:
     """The present file with the edit from `base` to `wanted`, or None if the two conflict."""
     versions = [entry for entry in (present, base, wanted) if entry and entry.startswith("100")]
     if len(versions) < 3:
@@ -68,8 +103,8 @@ def _merged(worktree: Worktree, present: str | None, base: str | None, wanted: s
             worktree.git("cat-file", "-e", version.partition(" ")[2])
             with open(name, "wb") as file:
                 file.write(contents[version])
-        merged = worktree.git("merge-file", "--stdout", *names)
-        blob = worktree.git("hash-object", "-w", "--stdin", stdin=merged).decode().strip()
+        text = worktree.git("merge-file", "--stdout", *names)
+        blob = worktree.git("hash-object", "-w", "--stdin", stdin=text).decode().strip()
         return f"{modes[2] if modes[0] == modes[1] else modes[0]} {blob}"
     except OnwardError:
         return None
