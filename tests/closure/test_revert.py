@@ -97,6 +97,19 @@ def test_pulled_commits_are_kept(repo, project, tmp_path):
     assert repo.read("a.txt") == theirs.read("a.txt")
 
 
+def test_a_commit_that_a_teammate_built_on_is_taken_back(repo, project, tmp_path):
+    task = begin(project)
+    repo.replace("a.txt", "line 1\n", "task\n")
+    repo.commit()
+    theirs = type(repo)(tmp_path / "theirs")
+    theirs.git("clone", "-q", repo.root, ".")
+    theirs.replace("a.txt", "line 15", "theirs")
+    theirs.git("commit", "-qam", "Theirs", "--author=Robin <robin@example.com>")
+    repo.git("pull", "-q", "--ff-only", theirs.root, "main")
+    revert(project, task, apply=True)
+    assert repo.read("a.txt") == LINES.replace("line 15", "theirs")
+
+
 @pytest.mark.parametrize("is_named", [False, True])
 def test_checkpoints_outlive_the_cache_and_gc(repo, project, is_named):
     repo.write("a.txt", "only in a commit that is then amended\n")
