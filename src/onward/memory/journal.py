@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from onward.bank.history import with_journal_link
 from onward.bank.layout import HISTORY_INDEX, Bank
 from onward.base import clock
 from onward.base.change import Change
@@ -45,11 +46,8 @@ def record(
     entry = "\n" * (not text.endswith("\n")) + f"\n{title}\n\n{listed}\n{as_fence(mask(old), 'markdown')}"
     change.write(path, text + _ended_as(text, entry))
     index = change.read(bank.path(HISTORY_INDEX))
-    if index and "knowledge.md)" not in index:
-        pointer = (
-            "\n" * (not index.endswith("\n")) + "\nReplaced wording is in the [journal](knowledge.md).\n"
-        )
-        change.write(bank.path(HISTORY_INDEX), index + _ended_as(index, pointer))
+    if index:
+        change.write(bank.path(HISTORY_INDEX), with_journal_link(index))
 
 
 def _link(target: str, journal: str) -> str:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 ALIKE = 0.7
 _COMMON = "a all an and are as at be by for in is it its of on our that the this to we with"
 _WORD = r"[^\W\u2e80-\ud7ff]+|\w"  # CJK is written without spaces, so each character counts
-_RARE_WORDS, _NEIGHBOURS = 8, 8
+_RARE_WORDS, _NEIGHBOURS = 16, 16
 
 
 def words(text: str) -> frozenset[str]:
@@ -23,17 +24,16 @@ def are_alike(one: frozenset[str], other: frozenset[str]) -> bool:
 
 
 def duplicates(texts: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """(later, earlier) positions of texts that are alike. Only a few that share a rare word are compared."""
+    """(later, earlier) positions of texts that are alike. Only a few that share rare words are compared."""
     bags = [words(text) for text in texts]
-    counts = Counter(word for bag in bags for word in bag)
+    counts = Counter(chain.from_iterable(bags))
     seen: dict[str, list[int]] = defaultdict(list)
     for at, bag in enumerate(bags):
-        # Two bags that are alike must share one of the rarest words of each.
-        enough = min(int(len(bag) * (1 - ALIKE)) + 1, _RARE_WORDS)
-        rare = [word for word in sorted(bag, key=lambda word: (counts[word], word)) if counts[word] > 1][
-            :enough
-        ]
-        earlier = sorted({other for word in rare for other in seen[word][-_NEIGHBOURS:]})
+        # Bags that are alike differ in few words, so they share two of the rarest few of each.
+        rarest = sorted(sorted(bag), key=counts.__getitem__)[: int(len(bag) * (1 - ALIKE)) + 2]
+        rare = [word for word in rarest if counts[word] > 1][:_RARE_WORDS]
+        met = Counter(chain.from_iterable(seen[word][-_NEIGHBOURS:] for word in rare))
+        earlier = sorted(other for other, shared in met.items() if shared >= min(len(bag), 2))
         if (twin := next((other for other in earlier if are_alike(bag, bags[other])), None)) is not None:
             yield at, twin
         else:

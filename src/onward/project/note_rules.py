@@ -88,7 +88,7 @@ def upkeep(project: Workspace, notes: Iterable[Note]) -> Iterator[Problem]:
     """What makes an active note less worth trusting or reading."""
     longest = settings(project)["max_characters"]
     active = sorted((note for note in notes if note.is_active), key=lambda note: (note.created, note.id))
-    for note in active:
+    for note in sorted(active, key=lambda note: [each.path for each in note.anchors]):  # a file is read once
         changes = freshness(project.root, note.anchors).changes
         if note.disputed:
             yield _finding("disputed-note", note, f"is disputed: {note.disputed}", "dispute")
