@@ -19,8 +19,10 @@ _CANDIDATES = "Candidate Directions"
 _CANDIDATE_HEADER = ("Direction", "Why Deferred", "Promotion Trigger")
 _OTHER_NAMES = {"depends on": ("dependencies", "dependency"), "check": ("checks",)}
 # What a reader of the bank would take for a block, a field, a dependency, an index entry or a header.
-_STRUCTURE = r"(?i)[-#>*+|<=_]|`{3,}[^`]*$|~~~|\[.*\]:|\d+[.)]( |$)"
+_STRUCTURE = (
+    r"(?i)[-#>*+|<=_]|`{3,}[^`]*$|~~~|\[.*\]:|\d+[.)]( |$)"
     r"|[a-z][a-z0-9 -]{1,40}:( |$)|depend|successor|supersedes"
+)
 _KEY_CELL = rf"\[?[`*]*{MILESTONE_ID}[`*]*(\]\(.*\))?|[*_`: ]*(?i:state)[*_`: ]*|[-: ]+"
 
 
