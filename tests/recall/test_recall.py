@@ -200,6 +200,16 @@ def test_links_and_the_current_task_raise_a_note(repo):
     assert found(repo, "falcon", kinds=["note"]) == ["b", "c", "a"]
 
 
+def test_one_document_does_not_fill_the_top_or_outlive_its_import(repo):
+    repo.write("docs/one.md", "".join(f"## Part {number}\n\nA kestrel.\n\n" for number in range(5)))
+    note(repo, "fact", "The kestrel hovers before it dives")
+    assert "fact" in found(repo, "kestrel")[:2]
+    note(repo, "copy", "A kestrel.", tags=["imported"], sources=["adr docs/one.md"])
+    assert found(repo, "kestrel") == ["copy", "fact"] and "one" in found(repo, "part")
+    note(repo, "copy", "A kestrel.", tags=["imported"], sources=["adr docs/one.md"], status="retired")
+    assert found(repo, "kestrel") == ["fact"]
+
+
 def test_follows_hand_edits_and_outlives_its_cache(repo):
     note(repo, "one", "kestrel")
     repo.write("docs/a.md", "# A\n\nosprey\n")

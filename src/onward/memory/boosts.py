@@ -1,4 +1,4 @@
-"""What raises a passage besides its words: links from good matches, and the work in hand."""
+"""What moves a passage besides its words: links from good matches, the work in hand, age and repetition."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from collections.abc import Callable, Sequence
 
 from onward.memory.catalog import Shelf, note_name
 from onward.memory.hits import is_note, key_of, notes_where
-from onward.memory.ranking import Match, Query
+from onward.memory.ranking import Match, Query, best_first
 
 LINK = 0.2  # of the best match's score goes to a note that is linked with it
 WORK = 0.25  # of its own score is added to a note about the current task's files
 PAST = 0.2  # of its own score is taken from text that is no longer current
+SAME_FILE = 0.7  # each further section of one document keeps this share
 _SEEDS = 3
 _NEIGHBOURS = 10
 
@@ -44,6 +45,25 @@ def favour_work(matches: list[Match], is_in_hand: Callable[[str], bool]) -> None
     for match in filter(is_note, matches):
         if any(is_in_hand(target) for (target,) in match.shelf.query(sql, match.path)):
             match.scores["task"] = WORK * match.score
+
+
+def spread(matches: list[Match]) -> None:
+    """Keep one document from filling the top. Lessons and tasks stand alone, whichever file holds them."""
+    seen: dict[str, int] = {}
+    for match in best_first(matches):
+        if not match.state and match.kind not in ("lesson", "task"):
+            seen[match.path] = before = seen.get(match.path, -1) + 1
+            match.scores["same file"] = (SAME_FILE ** min(before, 3) - 1) * match.score
+
+
+def without_originals(shelf: Shelf, matches: list[Match]) -> list[Match]:
+    """Drop a document that was imported as a note, if that note matched too or no longer holds."""
+    if all(match.state for match in matches):
+        return matches
+    matched = {match.path for match in matches}
+    sql = "SELECT target, path, status FROM edges JOIN notes USING (path) WHERE relation = 'imported'"
+    copied = {target for target, path, status in shelf.query(sql) if path in matched or status != "active"}
+    return [match for match in matches if match.state or match.kind != "doc" or match.path not in copied]
 
 
 def discount_past(matches: list[Match]) -> None:

@@ -25,7 +25,7 @@ SUFFIXES = (".md", ".MD", ".Md", ".markdown")
 CORE_DOCUMENTS = ("product", "architecture", "tech-stack", "lessons")
 
 # A passage is a note, a section or a task row, or part of a long one. `search` has its terms under its `id`.
-# `edges.relation` is `cites` (a file), `paths` (a glob), `signature`, `supersedes` or `links`.
+# `edges.relation` is `cites` (a file), `paths` (a glob), `signature`, `supersedes`, `links` or `imported`.
 _SCHEMA = """
 CREATE TABLE passages(id INTEGER PRIMARY KEY AUTOINCREMENT, path, line, kind, state, length, title, labels, text);
 CREATE INDEX passages_by_path ON passages(path, length);
@@ -129,10 +129,17 @@ def core_documents(bank: Bank) -> list[str]:
     return [bank.path(f"memory-bank/{name}.md") for name in CORE_DOCUMENTS]
 
 
+def note_id(reference: str) -> str:
+    """The ID, in lower case, in a note's path or in a wiki link to it."""
+    name = reference.strip("[] ").partition("|")[0].partition("#")[0].strip().lower()
+    if name.endswith((".md", ".markdown")):
+        name = f"/{name}".rpartition(".")[0].split("/notes/", 1)[-1]
+    return name.removeprefix("/").removeprefix("dormant/")
+
+
 def note_name(reference: str) -> str:
-    """The last part of a note's ID, path or wiki link, by which `edges` know it."""
-    name = reference.strip("[] ").partition("|")[0].partition("#")[0].rpartition("/")[2]
-    return name.strip().lower().removesuffix(".md")
+    """The last part of that ID, by which links are followed."""
+    return note_id(reference).rpartition("/")[2]
 
 
 def _count(database: Database) -> None:

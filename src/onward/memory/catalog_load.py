@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from onward.index.store import Database, Files, forget, report
 from onward.memory.anchors import anchor_data
-from onward.memory.catalog import note_name
+from onward.memory.catalog import note_id, note_name
 from onward.memory.links import targets
 from onward.memory.notes import Note, read_note, title_of
 from onward.memory.stores import Store
@@ -93,7 +93,8 @@ def _keep_note(database: Database, path: str, note: Note) -> None:
         "cites": [os.path.normpath(anchor.path).replace(os.sep, "/") for anchor in note.anchors],
         "paths": note.paths,
         "signature": note.signatures,
-        "supersedes": map(note_name, note.supersedes),
+        "supersedes": map(note_id, note.supersedes),
+        "imported": [source.partition(" ")[2] for source in note.sources if "imported" in note.tags],
         "links": [note_name(each.name) for each in targets(note) if each.relation in _LINKS],
     }
     if rows := {(path, relation, target) for relation, named in edges.items() for target in named}:

@@ -6,12 +6,15 @@ from typing import Any, NamedTuple
 
 from onward.bank.layout import Bank
 from onward.base.text import clip, one_line
-from onward.memory.catalog import Shelf, note_name
+from onward.memory.catalog import Shelf, note_id, note_name
 from onward.memory.ranking import Match, Query, fetch
 
 SNIPPET = 240
 SHOWN = "state NOT IN ('retired', 'replaced')"  # a superseded note is matched, to lead to its successor
 _HOPS = 50
+# A short name means this note only if it is no note's whole ID.
+_SUPERSEDES = """path != ?1 AND path IN (SELECT path FROM edges WHERE relation = 'supersedes' AND target IN (?2, ?3, ?4)
+    AND (target = ?2 OR NOT EXISTS (SELECT 1 FROM notes WHERE id = target)))"""
 
 
 class Hit(NamedTuple):
@@ -131,18 +134,18 @@ def _note(match: Match) -> dict[str, Any]:
 def _successor(shelves: Sequence[Shelf], query: Query, match: Match) -> Match | None:
     """The note that replaced this one, itself if none did, or None if that note is not here.
 
-    Either of the two may say so, since people add `supersedes:` by hand and leave the old note as it was.
+    Within one store either may say so, since people add `supersedes:` by hand and leave the old note as it was.
     """
-    own = note_name(match.path)
-    names = [note_name(_note(match).get("superseded_by", ""))] if match.state == "superseded" else []
-    sql = """SELECT name FROM edges JOIN notes USING (path)
-        WHERE relation = 'supersedes' AND target IN (?1, ?2) AND name != ?1 ORDER BY created DESC"""
-    names += [name for each in shelves for (name,) in each.query(sql, own, own.rpartition("-")[2])]
-    for name in filter(None, names):
-        named = notes_where(shelves, query, "name = ?", name)
-        for found in named or notes_where(shelves, query, "substr(name, -length(?1)) = ?1", f"-{name}"):
-            if key_of(found) != key_of(match):
-                return found
+    if match.state == "superseded" and (name := note_id(_note(match).get("superseded_by", ""))):
+        for condition in ("id = ?1", "name = ?1", "substr(name, -length(?1) - 1) = '-' || ?1"):
+            for found in notes_where([match.shelf, *shelves], query, condition, name):
+                if key_of(found) != key_of(match):
+                    return found
+    own, name = note_id(match.path), note_name(match.path)
+    for found in notes_where(
+        [match.shelf], query, _SUPERSEDES, match.path, own, name, name.rpartition("-")[2]
+    ):
+        return found
     return None if match.state == "superseded" else match
 
 
@@ -164,12 +167,15 @@ def _snippet(query: Query, match: Match, text: str) -> tuple[int, str]:
         terms = {term for at, term in marks[number : number + reach] if at < marks[number][0] + reach}
         return round(sum(map(query.weights.__getitem__, terms)), 6)
 
-    best, term = marks[max(range(len(marks)), key=worth)] if marks else (first, "")
+    number = max(range(len(marks)), key=worth, default=0)
+    window = [mark for mark in marks[number : number + reach] if mark[0] < marks[number][0] + reach]
+    best = window[0][0] if window else first
+    rarest, term = max(window, key=lambda mark: query.weights[mark[1]], default=(first, ""))
     openings = (at + 1 for at in range(best - 1, max(best - 10, first - 1), -1) if words[at][-1] in ".:?!")
     start = first if best - first < 10 else next(openings, best - 3)
-    if len(" ".join(words[start:best])) > SNIPPET // 2:
-        start = best
-    into = words[best].find(term) if len(words[best]) > SNIPPET // 2 else 0  # as in text without spaces
+    if len(" ".join(words[start:rarest])) > SNIPPET * 3 // 4:
+        start = rarest
+    into = words[start].find(term) if len(words[start]) > SNIPPET // 2 else 0  # as in text without spaces
     shown = " ".join(words[start : start + SNIPPET])[max(into - 20, 0) :]
-    above = text[: len(text) - len(text.split(None, best)[-1])].count("\n") if start > first else 0
+    above = text[: len(text) - len(text.split(None, rarest)[-1])].count("\n") if start > first else 0
     return above, clip(one_line(("…" if start > first or into > 20 else "") + shown), SNIPPET)

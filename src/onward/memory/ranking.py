@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 SATURATION = 2.0  # BM25's k1
 LENGTH_EFFECT = 0.9  # BM25's b
+SHORTEST_SECTION = 0.75  # of the usual length: a short note says one thing, but a short section is a fragment
 HEAD = 2.0  # occurrences that one in a title, tag or cited name is worth
 LEAD, LEAD_TERMS = 0.4, 30  # the extra worth of a passage's first terms, and how quickly it fades
 NEAR, NEAR_TERMS = 0.35, 6  # the weight of two neighbours in the query that are close in the passage
@@ -160,7 +161,8 @@ def _score(query: Query, match: Match) -> None:
         if term in weights:
             places.setdefault(term, []).append(at)
     head = weights.keys() & match.head.replace(",", " ").split()
-    damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * match.length / query.usual_length)
+    length = max(match.length / query.usual_length, 0 if match.state else SHORTEST_SECTION)
+    damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * length)
 
     def worth(count: float) -> float:
         return count * (SATURATION + 1) / (count + damping)

@@ -14,7 +14,7 @@ from onward.memory.ranking import Match, Query
 ENOUGH = 1.25  # the best match needs this much evidence
 COMPANY = 0.8  # and the others this share of that
 EVERYDAY = 0.5
-PHRASE = 0.5  # two terms that stand together, as in the prompt
+PHRASE = 0.5  # added for each of two terms that stand together, as in the prompt
 PER_SENTENCE = 0.15  # each sentence of a long prompt is one more chance of a coincidence
 _SATURATION, _LENGTH_EFFECT, _USUAL_LENGTH = 2.0, 0.6, 200
 _IMAGINED, _IMAGINED_WITH_TERM = 400, 4  # passages added to the counts, so that a small store's say little
@@ -41,7 +41,8 @@ def convincing(query: Query, matches: list[Match]) -> list[Match]:
         found = sum(
             weights[term] * count * (_SATURATION + 1) / (count + damping) for term, count in counts.items()
         )
-        found += PHRASE * sum(min(weights[a], weights[b]) for a, b in match.phrases if {a, b} <= shared)
+        phrases = sum(weights[a] + weights[b] for a, b in match.phrases if {a, b} <= shared)
+        found += PHRASE * phrases * (_SATURATION + 1) / (1 + damping)
         return found / sqrt(sum(weights[term] for term in terms))
 
     def best(match: Match) -> float:

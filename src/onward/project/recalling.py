@@ -139,6 +139,8 @@ class Searcher:
         boosts.follow_links(self.notes, query, matches, self.where)
         boosts.favour_work(matches, lambda target: self._is_in_hand(target))
         boosts.discount_past(matches)
+        boosts.spread(matches)
+        matches = matches if self.all else boosts.without_originals(self.notes[0], matches)
         return self._shown(query, best_first(matches), limit + spare)
 
     def newest(self, query: Query, limit: int) -> list[Match]:
