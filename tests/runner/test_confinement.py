@@ -105,7 +105,7 @@ def test_commands_and_checks_reach_nothing_outside(shop, model, sandbox, isolate
         repo.write(".git/info/exclude", "*.log\n")
         repo.commit()
         model.script += [shell("bash probe.sh" if place == "command" else "true"), say("Done.")]
-        assert shop.run(**sandbox).exit_code == 0
+        assert shop.run(**sandbox).exit_code == 0, model.heard()
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()
@@ -227,6 +227,30 @@ def test_ignore_rules_can_neither_hide_code_nor_expose_files(shop, model):
     assert shop.run().exit_code == 0
     assert "`test -f a.txt` failed" in model.heard(2)
     assert "a.txt" in (tracked := shop.repo.git("ls-files")) and "diary" not in tracked
+
+
+def test_a_tool_that_the_sandbox_lacks_stops_the_run_and_blames_no_task(shop, model, tmp_path, monkeypatch):
+    (tmp_path / "kit").mkdir()
+    (tmp_path / "links").mkdir()
+    (tmp_path / "kit/verify").write_text("#!/bin/sh\n")
+    (tmp_path / "kit/verify").chmod(0o755)
+    (tmp_path / "links/verify").symlink_to(tmp_path / "kit/verify")
+    monkeypatch.setenv("PATH", f"{tmp_path}/links:{os.environ['PATH']}")
+    task = shop.task(check="verify")
+    assert (shop.run().exit_code, model.requests, shop.state(task)[0]) == (14, [], "pending")
+    model.script += [say("Done.")]
+    assert shop.run(resume=True, sandbox_read=[str(tmp_path / "kit")]).exit_code == 0
+
+
+def test_pytest_runs_in_the_sandbox_and_leaves_nothing(shop, model):
+    shop.repo.write("test_a.py", "import os\n\ndef test_a():\n    assert os.path.exists('a.txt')\n")
+    shop.repo.write(".gitignore", "secrets/\n")
+    shop.repo.write("secrets/token", "folder-secret")
+    shop.task(check="pytest -q")
+    model.script += [shell("cat secrets/token; touch a.txt; pytest -q"), say("Done.")]
+    assert shop.run().exit_code == 0
+    assert "1 passed" in model.heard() and "folder-secret" not in model.heard()
+    assert not (shop.repo.root / ".pytest_cache").exists() and not any("Undid" in line for line in shop.said)
 
 
 def test_time_memory_and_processes_are_capped(shop, model):

@@ -108,6 +108,40 @@ def test_a_sign_off_pauses_the_run_with_the_work_in_place(shop, model):
     assert (shop.run(resume=True).exit_code, shop.state(task)[0], len(model.requests)) == (0, "completed", 2)
 
 
+def test_a_goal_sets_the_scope_and_policy_and_pauses_for_a_missing_grant(shop):
+    first = shop.task("a")
+    shop.repo.text("milestone", "new", "Shipping")
+    second = shop.task("b", milestone="M02")
+    needs = (
+        "AUTHORIZATION_REQUIREMENTS:\n  sudo: {via: explicit, executor: coordinator, scope: {commands: [ls]}}"
+    )
+    plan = "onward/memory-bank/milestone.md"
+    shop.repo.replace(plan, "## M02 - Shipping\n", f"## M02 - Shipping\n\n```yaml\n{needs}\n```\n")
+    shop.repo.write("onward/config.toml", '[run]\ncommit = "task"\n')
+    shop.repo.text("goal", "start", "M01")
+    shop.repo.commit()
+    assert shop.run(command=MAKER, no_review=False).exit_code == 0
+    assert (shop.state(first)[0], shop.state(second)[0], shop.subjects()[0]) == (
+        "completed",
+        "pending",
+        "Work",
+    )
+    shop.repo.text("goal", "start", "M02")
+    report = shop.run(command=MAKER)
+    assert (report.exit_code, "sudo" in report.message, shop.state(second)[0]) == (17, True, "pending")
+
+
+def test_checks_that_fail_together_become_a_task_before_closure(shop, model):
+    shop.task("a"), shop.task("b")
+    model.script += [shell("touch a.txt"), say("Done."), shell("mv a.txt b.txt"), say("Done.")]
+    model.script += [say("REVIEW: clean"), shell("touch a.txt"), say("Done."), say("Fine."), say("Fine!")]
+    report = shop.run(no_review=False)
+    assert [each.outcome for each in report.results] == ["done", "done", "reviewed", "done", "blocked"]
+    assert (report.exit_code, "no verdict" in report.message) == (24, True)
+    model.script += [say("REVIEW: clean")]
+    assert shop.run(resume=True, no_review=False).results[-1].outcome == "closed"
+
+
 def test_tabilets_script_needs_only_the_name_changed(shop, model, tmp_path):
     shop.task("a"), shop.task("b")
     model.script += [

@@ -11,7 +11,6 @@ from importlib import resources
 from typing import Any, NamedTuple
 
 from onward.bank.layout import Bank, find_bank, repository_root
-from onward.base.config import Settings
 from onward.base.errors import OnwardError, UsageError
 from onward.base.files import locate
 from onward.base.userdirs import project_state
@@ -23,10 +22,10 @@ from onward.project.toolchains import detect_test_commands
 from onward.project.workspace import Workspace
 from onward.runner import loop
 from onward.runner.meter import Meter, Say
-from onward.runner.options import Options, resolve
+from onward.runner.options import Options
 from onward.runner.receipt import Receipt
 from onward.runner.sandbox import choose_sandbox
-from onward.runner.session import checked, require_model, require_repository, users_changes
+from onward.runner.session import options_for, require_repository, users_changes
 from onward.runner.stops import as_stop
 from onward.runner.territory import survey
 from onward.runner.workers import prompt
@@ -73,13 +72,13 @@ def chat(
         if is_new and operation != "init":
             raise UsageError(f"there is no bank to {operation} in", "use --operation init")
         with _stand_in(root) if is_new else _itself(project) as (staging, founds):
-            options = resolve(Settings("", {}) if is_new else project.settings(), given)
-            require_model(options._replace(worker="api"))
-            options = checked(staging, options)
+            planning_options = options_for(staging, given | {"worker": "api", "command": None})
+            if (options := options_for(staging, given)).worker != "api":
+                given["model"] = None  # it is the planner's
             sandbox = choose_sandbox(options, dict(os.environ))
             bank = Bank(root, "onward") if is_new else project.bank
             users_changes(bank, options)
-            planner = _Planner(bank, staging, operation, options, say)
+            planner = _Planner(bank, staging, operation, planning_options, say)
             checks = [check.command for check in staging.project_checks(staging.plan())]
             typed = request or talk("What should be planned?", None)
             while typed.strip():

@@ -22,7 +22,7 @@ from onward.base.files import relative, remove, write_atomic
 from onward.base.userdirs import common_git_dir
 from onward.runner.receipt import run_folder
 from onward.runner.repository import own_git_dir, position
-from onward.runner.territory import BYTECODE, Territory, ignored_paths, walk, within
+from onward.runner.territory import BYTECODE, WORKTREES, Territory, ignored_paths, walk, within
 
 _SCHEMA = """PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS files(path PRIMARY KEY, signature, mode, data);
@@ -112,7 +112,7 @@ class Custody:
         """The files in custody. Those in git's own folders have absolute paths."""
         ignored, sealed = {path.rstrip("/") for path in territory.ignored}, watch["sealed"]
         bulky = {path for path in ignored if path not in territory.protected and not self._is_bank(path)}
-        skipped = {*sealed, *bulky, ".claude/worktrees", *self._cache_folder()}
+        skipped = {*sealed, *bulky, WORKTREES, *self._cache_folder()}
         for path, entry in walk(self.root, skipped):
             if path in sealed or (entry.is_dir(follow_symlinks=False) and entry.name != ".git"):
                 continue

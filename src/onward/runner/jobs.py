@@ -11,6 +11,7 @@ from onward.runner import repository
 from onward.runner.meter import TOKENS
 from onward.runner.site import Site
 from onward.runner.stops import RESUME, Stop
+from onward.runner.territory import within
 from onward.runner.workers import Worker, read_answer
 
 
@@ -123,7 +124,9 @@ def _commit(site: Site, subject: str, message: str) -> str | None:
             )
         if not (paths := [path for path in repository.uncommitted(root) if path not in run.mine]):
             return None
-        if private := [path for path in paths if path in site.territory.hidden]:
+        if private := [
+            path for path in paths if within(path, [*site.territory.hidden, *site.territory.ignored])
+        ]:
             run.say(f"Left uncommitted, as they may hold secrets: {some(private)}")
         paths = [path for path in paths if path not in private]
         repository.require_unfiltered(root, paths, run.surroundings.filters)

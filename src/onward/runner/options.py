@@ -131,7 +131,9 @@ def resolve(
     values = {name: value for name, value in settings.table("run", **shared).items() if value != ""}
     values |= {name: value for name, value in (earlier or {}).items() if value != DEFAULTS.get(name, value)}
     for name, spec in SPECS.items():
-        if value := next(filter(None, map(os.environ.get, spec.variables)), None):
+        is_api = (given.get("worker") or values.get("worker", "api")) == "api" and not given.get("command")
+        value = next(filter(None, map(os.environ.get, spec.variables)), None)
+        if value and (is_api or not name.endswith("model")):  # those variables name a model of the API's
             values[name] = value
     for name, value in given.items():
         if name not in SPECS:

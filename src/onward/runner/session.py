@@ -45,10 +45,7 @@ def session(
         if resume and (not earlier or earlier.data["state"] == "finished"):
             raise UsageError("this checkout has no unfinished run", "start one with `onward run`")
         _settle_custody(project, found, say)
-        options = checked(
-            project,
-            resolve(project.settings(), given, earlier.data.get("options") if earlier and resume else None),
-        )
+        options = options_for(project, given, earlier.data.get("options") if earlier and resume else None)
         with repository.hardened(root, environment) as surroundings:
             sandbox = choose_sandbox(options, surroundings.environment)
             if earlier and resume:
@@ -86,8 +83,12 @@ def require_model(options: Options) -> None:
         raise UsageError("there is no API key", "set LLM_API_KEY, or --api-base for a local server")
 
 
-def checked(project: Workspace, options: Options) -> Options:
-    """The options with the commit policy settled, once the project is fit for a run."""
+def options_for(
+    project: Workspace, given: Mapping[str, Any], earlier: Mapping[str, Any] | None = None
+) -> Options:
+    """A run's options, once the project is fit for one. A goal's commit policy outranks config.toml."""
+    goal = goals.active(project)
+    options = resolve(project.settings(), given, earlier or (goal and {"commit": goal.commit_policy}) or None)
     require_model(options)
     if options.report and (not os.path.isabs(options.report) or is_inside(project.root, options.report)):
         raise UsageError("RUN_REPORT must be an absolute path outside the repository", "correct it")
@@ -102,8 +103,7 @@ def checked(project: Workspace, options: Options) -> Options:
     ]:
         if problem.severity == "error":
             raise Stop("bad-bank", str(problem), problem.fix)
-    goal = goals.active(project)
-    return options._replace(commit=options.commit or (goal.commit_policy if goal else "task"))
+    return options._replace(commit=options.commit or "task")
 
 
 def users_changes(bank: Bank, options: Options, adopt: Sequence[str] = (), hint: str = "") -> list[str]:

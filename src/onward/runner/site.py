@@ -35,7 +35,10 @@ class Site:
 
     def __init__(self, run: Run, project: Workspace) -> None:
         self.run, self.root, self.folder = run, project.root, run_folder(project.root)
-        self.territory = survey(project.bank, run.options.sandbox_write, run.surroundings.obeyed)
+        options = run.options
+        self.territory = survey(
+            project.bank, options.sandbox_write, run.surroundings.obeyed, options.sandbox_read
+        )
         self.custody = Custody(project.bank)
         self.undone: list[str] = []  # the forbidden changes so far
         self._start, self.actor = project.start_folder, project.actor
@@ -58,7 +61,10 @@ class Site:
         try:
             yield
         finally:
-            if undone := self.custody.end():
+            if undone := [
+                os.path.relpath(path, self.root) if os.path.isabs(path) else path
+                for path in self.custody.end()
+            ]:
                 self.undone += undone
                 self.run.say(f"Undid changes to {some(undone)}; copies are in {self.custody.aside}")
             if is_exposed:

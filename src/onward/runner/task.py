@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from typing import Any
 
 from onward.base.errors import OnwardError
@@ -49,7 +50,7 @@ def _attempt(site: Site, name: str) -> None:
     job = receipt.jobs[name]
     try:
         if (task := site.project.task(name)).state in ("pending", "in_progress"):
-            proving.checks_of(site.project, site.project.plan(), task)
+            _require_tools(site, task)
             site.run.say(f"{name} {clip(proving.start(site.project, name).title, 80)}")
         while (task := site.project.task(name)).state == "in_progress":
             if job["step"] != "checking" or job["failures"] != _failures(site, name):
@@ -137,18 +138,25 @@ def _shelve(site: Site, task: Task) -> str:
     return f"{reason}; its work comes back with `onward revert {checkpoint} --apply`"
 
 
+def _require_tools(site: Site, task: Task) -> None:
+    """A program that the user has and the sandbox lacks is no fault of the task's."""
+    path = site.run.surroundings.environment.get("PATH")
+    words = {check.command.split()[0] for check in proving.checks_of(site.project, site.project.plan(), task)}
+    programs = sorted(word for word in words if "/" not in word and shutil.which(word, path=path))
+    site.run.sandbox.require_fit(site.territory, programs)
+
+
 def _require_authority(site: Site, task: Task) -> None:
     """Pause where the goal says that a milestone needs an action that nobody has granted."""
-    standing = goals.standing(site.project) if goals.active(site.project) else None
-    for request, decision in standing.needs if standing else ():
-        is_due = request.milestone in (None, task.milestone.partition("-")[0])
-        if (
-            is_due
-            and decision.verdict != "allowed"
-            and not (request.action == "git.commit" and site.run.options.commit == "none")
-        ):
-            is_stale = standing and standing.grants and not standing.approved
-            message = f"{task.milestone} needs {request.action}: {decision.reason}"
-            raise Stop(
-                "approval-stale" if is_stale else "paused", message, f"see `onward goal`; then {RESUME}"
-            )
+    if not (standing := goals.active(site.project) and goals.standing(site.project)):
+        return
+    due = (None, task.milestone.partition("-")[0])
+    needs = [(request.action, decision) for request, decision in standing.needs if request.milestone in due]
+    needs = [(action, decision) for action, decision in needs if action != "git.commit"]
+    if "none" not in (site.run.options.commit, standing.goal.commit_policy):
+        needs.append(("git.commit", goals.may(site.project, "git.commit", task.milestone)))
+    for action, decision in needs:
+        if decision.verdict == "denied" or (decision.verdict == "ask" and due[1] in standing.goal.order):
+            code = "approval-stale" if standing.grants and not standing.approved else "paused"
+            message = f"{task.milestone} needs {action}: {decision.reason}"
+            raise Stop(code, message, f"see `onward goal`; then {RESUME}")

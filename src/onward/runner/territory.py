@@ -23,19 +23,12 @@ _LEDGER = ("memory-bank", "evidence", "notes", "traces", "tasks", "evolution", "
 _LEDGER_FILES = ("config.toml", "GOAL.md", "stages.md")
 _DESCRIPTIONS = ("memory-bank/product.md", "memory-bank/architecture.md", "memory-bank/lessons.md")
 _SAMPLES = (".example", ".sample", ".template", ".dist")
-_CREDENTIALS = (
-    "*.pem",
-    "*.key",
-    "*.p12",
-    "*.tfvars",
-    "*.tfstate",
-    ".*rc",
-    "*secret*",
-    "*credential*",
-    "id_*",
-)
+_ALWAYS_SECRET = (".env", ".envrc", ".netrc", ".pypirc", "settings.local.json")
+# These are hidden if git ignores them. Other worktrees have their own copies of such files.
+_CREDENTIALS = "*.pem *.key *.p12 *.tfvars *.tfstate .*rc *secret* *credential* id_* .aws .ssh *worktrees"
 # Ignored files that tools rewrite and nobody runs.
 _INERT = (".coverage*", "*.log", "coverage.*", "junit*.xml", "*.tsbuildinfo", ".eslintcache", ".DS_Store")
+WORKTREES = ".claude/worktrees"
 BYTECODE = "__pycache__"
 
 
@@ -65,26 +58,27 @@ class Territory(NamedTuple):
         return [path.rstrip("/") for path in kept if not within(path, self.protected)]
 
 
-def survey(bank: Bank, lasting: Sequence[str] = (), obeyed: Iterable[str] = ()) -> Territory:
-    """`obeyed` names more places to protect, such as the files that git's settings include."""
+def survey(
+    bank: Bank, lasting: Sequence[str] = (), obeyed: Iterable[str] = (), shown: Sequence[str] = ()
+) -> Territory:
+    """`obeyed` names more places to protect, such as those that git's settings include. `shown` are not hidden."""
     root, ignored = bank.root, ignored_paths(bank.root)
-    protected = [*_ledger(bank), ".github/hooks", *obeyed]
-    hidden, untracked = [], set(ignored)
-    for path, entry in walk(root, {*(each.rstrip("/") for each in ignored), *protected}):
+    protected, hidden = [*_ledger(bank), ".github/hooks", *obeyed], []
+    untracked = {path.rstrip("/") for path in ignored}
+    for path, entry in walk(root, (untracked - {".claude"}) | {*protected, WORKTREES}):
         name = entry.name.lower()
         if name == ".git" and "/" in path:
             protected.append(path.rpartition("/")[0])  # a nested repository
         elif name in _OBEYED and ("/" not in path or entry.is_symlink()):
             protected.append(path)
-        if entry.is_file() and _is_secret(name, is_ignored=path in untracked):
+        if _is_secret(name, entry.is_dir(), is_ignored=path in untracked or path == WORKTREES):
             hidden.append(path)
     if os.path.exists(os.path.join(root, ".gitmodules")):
         staged = split(git(root, "ls-files", "--stage", "-z"))
         protected += [entry.partition("\t")[2] for entry in staged if entry.startswith("160000")]
     editable = [bank.path(name) for name in _DESCRIPTIONS]
-    return Territory(
-        root, _with_targets(root, protected), editable, _with_targets(root, hidden), ignored, [*lasting]
-    )
+    hidden = _with_targets(root, [path for path in hidden if path not in map(os.path.normpath, shown)])
+    return Territory(root, _with_targets(root, protected), editable, hidden, ignored, [*lasting])
 
 
 def is_ledger(bank: Bank, path: str) -> bool:
@@ -94,12 +88,13 @@ def is_ledger(bank: Bank, path: str) -> bool:
 def ignored_paths(root: str) -> list[str]:
     listed = split(git(root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
     # Git also lists a folder that merely holds nothing but ignored files, just before those files.
-    following = [*listed[1:], ""]
-    return [
-        path
-        for path, after in zip(listed, following, strict=False)
-        if not (path[-1] == "/" and after.startswith(path))
-    ]
+    # Such a folder stands for them only if it ignores itself, as caches and virtual environments do.
+    names, kept = set(listed), ["/"]
+    for path, after in zip(listed, [*listed[1:], ""], strict=False):
+        is_holder = path.endswith("/") and after.startswith(path) and f"{path}.gitignore" not in names
+        if not is_holder and not (kept[-1].endswith("/") and path.startswith(kept[-1])):
+            kept.append(path)
+    return kept[1:]
 
 
 def walk(root: str, skipped: set[str], folder: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
@@ -129,14 +124,12 @@ def _ledger(bank: Bank) -> list[str]:
     )
 
 
-def _is_secret(name: str, *, is_ignored: bool) -> bool:
+def _is_secret(name: str, is_folder: bool, *, is_ignored: bool) -> bool:
     if name.endswith(_SAMPLES):
         return False
-    if name.startswith(".env.") or name.endswith(
-        (".env", ".envrc", ".netrc", ".pypirc", "settings.local.json")
-    ):
+    if not is_folder and (name.startswith(".env.") or name.endswith(_ALWAYS_SECRET)):
         return True
-    return is_ignored and any(fnmatchcase(name, pattern) for pattern in _CREDENTIALS)
+    return is_ignored and any(fnmatchcase(name, pattern) for pattern in _CREDENTIALS.split())
 
 
 def _with_targets(root: str, paths: list[str]) -> list[str]:

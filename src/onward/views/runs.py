@@ -60,13 +60,14 @@ def offer_view(offer: Offer) -> View:
     """The whole diff, since a person is about to approve it."""
     options = offer.options
     limits = [f"{getattr(options, f'max_{name}'):,.0f} {name.replace('_', ' ')}" for name in _LIMITS]
+    worker = options.model if options.worker == "api" else options.worker
     image = f" with the image {options.image}" if offer.sandbox in ("podman", "docker") else ""
     return [
         f"Starts a bank: {', '.join(offer.founds)}" if offer.founds else "",
         offer.planned.diff.rstrip("\n"),
         *(f"warning: {each}; {each.fix}" for each in offer.planned.warnings),
         f"Project checks: {'; '.join(offer.checks)}" if offer.checks else "",
-        f"Worker: {options.worker}, {options.model}. Commits: {options.commit}. Nothing is pushed.",
+        f"Worker: {worker}. Commits: {options.commit}. Nothing is pushed.",
         f"Sandbox: {offer.sandbox}{image}" + (", so commands run as you" if offer.sandbox == "none" else ""),
         f"Limits: {options.max_runs} tasks of {options.max_turns} turns, {', '.join(limits)}, ${options.max_cost:g}",
     ]

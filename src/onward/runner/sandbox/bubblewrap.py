@@ -84,7 +84,10 @@ class Bubblewrap(Sandbox):
 
     def escort(self, territory: Territory, arguments: list[str]) -> list[str]:
         own = [Mount("read", place, place) for place in (user_state(), user_data()) if os.path.isdir(place)]
-        mounts = self._words([*own, *project_mounts(territory)])
+        hidden = [
+            path for path in territory.hidden if not path.endswith("settings.local.json")
+        ]  # its own rules
+        mounts = self._words([*own, *project_mounts(territory._replace(hidden=hidden))])
         # Root needs this one capability to start a sandbox of its own, as Codex does.
         nesting = ["--cap-add", "CAP_SETFCAP"] if os.geteuid() == 0 else []
         host = ["--dev-bind", "/", "/", "--proc", "/proc", *_LIFETIME, *nesting]

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from onward.base import system
 from onward.base.files import write_atomic
 from onward.base.secrets import mask
 from onward.base.text import tail
@@ -33,12 +34,25 @@ class Mount(NamedTuple):
 class Sandbox:
     def __init__(self, name: str, options: Options, environment: dict[str, str]) -> None:
         self.name, self.options = name, options
+        self._fit: set[tuple[str, ...]] = set()
         passed = (*_PASSED, *options.tool_env_allow)
         self.variables = _FIXED | {name: environment[name] for name in passed if name in environment}
 
     def probe(self) -> str:
         """Why this sandbox cannot be used here, or "" if it can."""
         return ""
+
+    def require_fit(self, territory: Territory, programs: Sequence[str]) -> None:
+        """Refuse a sandbox that cannot start on this checkout or lacks a program, before tasks fail for it."""
+        if self.name == "none" or (key := (territory.root, *programs)) in self._fit:
+            return
+        lookup = 'for each; do command -v "$each" || { echo "it lacks $each" >&2; exit 1; }; done'
+        with self.confine(territory, [*system.shell(lookup), "bash", *programs], territory.root) as trial:
+            cause = failure_of(trial)
+        if cause:
+            fix = "let the tools in with --sandbox-read DIR, or use an --image that has them"
+            raise Stop("no-sandbox", f"the checks cannot run in {self.name}: {cause}", fix)
+        self._fit.add(key)
 
     def sealed(self, territory: Territory, *, escorted: bool = False) -> list[str]:
         """The protected paths that no command can change."""
@@ -74,11 +88,15 @@ def project_mounts(territory: Territory) -> list[Mount]:
     if len(kinds) > MAX_MOUNTS:
         message = f"the sandbox would have to shield {len(kinds)} ignored paths; the limit is {MAX_MOUNTS}"
         raise Stop("no-sandbox", message, "clean the build's output, or name it with --sandbox-write GLOB")
-    mounts, empty = [Mount("write", root, root)], os.path.join(folder, "empty")
-    open(empty, "w").close()
+    mounts = [Mount("write", root, root)]
+    os.makedirs(os.path.join(folder, "empty"), exist_ok=True)
+    open(os.path.join(folder, "blank"), "w").close()
     for path, kind in sorted(kinds.items()):
-        location = os.path.join(root, path)
-        mounts.append(Mount("read", empty, location) if kind == "hidden" else Mount(kind, location, location))
+        source = location = os.path.join(root, path)
+        if kind == "hidden":
+            kind, source = "read", os.path.join(folder, "empty" if os.path.isdir(location) else "blank")
+        if not within(path.rpartition("/")[0], territory.hidden):
+            mounts.append(Mount(kind, source, location))
     if common := common_git_dir(root):
         mounts += [] if common == os.path.join(root, ".git") else [Mount("read", common, common)]
         with open(config := os.path.join(common, "config"), errors="replace") as file:
@@ -86,7 +104,7 @@ def project_mounts(territory: Territory) -> list[Mount]:
         if ("@" in text or "header" in text.lower() or "pass" in text) and (masked := mask(text)) != text:
             write_atomic(os.path.join(folder, "git-config"), masked.encode())
             mounts.append(Mount("read", os.path.join(folder, "git-config"), config))
-    return mounts
+    return list({mount.target: mount for mount in mounts}.values())
 
 
 def failure_of(arguments: list[str]) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import shutil
+import tempfile
 from contextlib import suppress
 from typing import Any
 
@@ -34,6 +35,7 @@ class Program:
         self.site, self.subject, self.model = site, subject, model
         self.options, self.meter = site.run.options, site.run.meter
         self._first = ""
+        self._stop: Stop | None = None
 
     def send(self, prompt: str) -> str:
         """Each call is a new session, so a correction comes after the first prompt again."""
@@ -45,14 +47,18 @@ class Program:
         self._pending, self._leader, self._stop = b"", 0, None
         self.answer, self.failure, self.turns = "", "", 0
         escorted = site.run.sandbox.escort(site.territory, self.arguments())
-        finished = process.run(
-            [*system.shell(_LAUNCHER), site.scratch("prompt.txt"), *escorted],
-            folder=site.root,
-            timeout=self.meter.left("seconds"),
-            log=log,
-            echo=self._receive,
-            env=site.run.surroundings.environment | {"ONWARD_WORKER": site.root, "ONWARD_HOOKS": "off"},
-        )
+        environment = dict(site.run.surroundings.environment)
+        if self.options.worker != "command":
+            environment.pop("LLM_API_KEY", None)  # it is Onward's, not theirs
+        with tempfile.TemporaryDirectory(prefix="onward-worker-", ignore_cleanup_errors=True) as scratch:
+            finished = process.run(
+                [*system.shell(_LAUNCHER), site.scratch("prompt.txt"), *escorted],
+                folder=site.root,
+                timeout=self.meter.left("seconds"),
+                log=log,
+                echo=self._receive,
+                env=environment | {"ONWARD_WORKER": site.root, "TMPDIR": scratch},
+            )
         if not self.turns:
             self.meter.turn(self.subject, self.model, Usage(), turns=0 if finished.exit_code else 1)
         if self._stop:
@@ -99,8 +105,6 @@ class Program:
                 except Stop as stop:
                     self._stop = stop
                     system.end_group(self._leader)
-
-    _stop: Stop | None
 
 
 class Claude(Program):
@@ -152,6 +156,7 @@ class Codex(Program):
     def arguments(self) -> list[str]:
         model = ["--model", self.model] if self.model else []
         headless = ["exec", "--json", "--sandbox", "workspace-write"]
+        headless += ["-c", "sandbox_workspace_write.exclude_slash_tmp=true"]  # it has a TMPDIR of its own
         return [self._program("codex"), *headless, *model, *self.options.worker_arg, "-"]
 
     def on_event(self, event: dict[str, Any]) -> None:

@@ -87,7 +87,7 @@ class Provider:
             message = f"{urlsplit(self.base).hostname} cannot be reached: {self._safe(str(error.__cause__ or error))}"
             raise Stop("unreachable", message, f"check the network and --api-base; then {RESUME}") from None
         try:
-            return self._read(json.loads(response.content))
+            return self._read(_sendable(json.loads(response.content)))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             message = f"the API's answer is not in {self.client_class}'s format: {self._safe(response.text)}"
             raise Stop("malformed", message, f"check --provider and --api-base; then {RESUME}") from None
@@ -254,6 +254,12 @@ def _trust(is_needed: bool) -> Any:
     import httpx2
 
     return httpx2.create_ssl_context() if is_needed else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+def _sendable(body: Message) -> Message:
+    """JSON can spell half a surrogate pair, which no later request could encode."""
+    mended: Message = json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace"))
+    return mended
 
 
 def _text(text: str) -> Message:
