@@ -250,3 +250,16 @@ def test_an_answer_leaves_another_block_in_place(project):
     task = project.block(project.add("Pay").id, "No account yet").id
     assert answer(project, ask(project, "Which bank?", task=task).id, "Ours").unblocked is None
     assert kinds(project) == [("blocked", task)]
+
+
+def test_a_check_of_the_project_regresses_once_and_leaves_the_inbox_when_removed(repo, project):
+    repo.write("onward/config.toml", '[[check]]\ncommand = "test ! -f bug"\n')
+    task = project.done(project.add("Plain").id).task.id
+    repo.commit()
+    repo.write("bug", "")
+    repo.commit("Add the bug")
+    (verdict,) = verify(project).verdicts
+    assert verdict.outcome == "regressed" and task in verdict.message and "Add the bug" in verdict.commits[0]
+    assert kinds(project) == [("regression", "project")]
+    repo.write("onward/config.toml", "")
+    assert verify(project).passed and kinds(project) == []

@@ -14,6 +14,8 @@ from onward.base.errors import OnwardError
 from onward.base.markdown import ROW_STARTS, Document
 from onward.base.text import clip, one_line
 
+LIMIT = 10
+
 _GATE = ("review gate", "review state")
 _COUNTER = ("review iterations", "review iteration", "review iterations started", "review passes")
 _COUNTS = (
@@ -31,19 +33,24 @@ class Terms(NamedTuple):
 
 
 def written_count(document: Document) -> int:
-    """The most passes that the file speaks of: in a field, in prose, or in a table of iterations."""
+    """The most passes that the file speaks of: in a field, in prose, in a row or in a table of iterations."""
     counts = [0]
     for field in fields(document):
-        number = re.match(r"[`*]*(\d{1,3})\b", field.value)
+        number = re.match(r"[`*]*(\d{1,3})\b(?![\w ]*\b(?:most|max|maximum|allowed)\W*$)", field.value)
         if number and field.name in (*_COUNTER, *_GATE):
             counts.append(int(number[1]))
     prose = "".join(line for _, line in document.unfenced() if not line.startswith((*ROW_STARTS, "#")))
     under_review = [each for each in document.headings if each.level > 1 and "review" in each.title.lower()]
     passages = [text for text in re.split(r"\n\s*\n", prose) if "review" in text.lower()]
     passages += ["".join(line for _, line in document.unfenced(each.at, each.end)) for each in under_review]
+    rows = "".join(line for _, line in document.unfenced() if line.startswith(ROW_STARTS))
+    passages += re.findall(r"(?i)\breview (?:iteration|pass) #?\d+", rows)
     for passage in passages:
         said = re.sub(r"\*\*Review findings\.\*\*.*", "", passage)
-        counts += [int("".join(groups)) for groups in re.findall(_COUNTS, one_line(said))]
+        numbers = (int("".join(groups)) for groups in re.findall(_COUNTS, one_line(said)))
+        counts += [
+            number for number in numbers if number <= LIMIT
+        ]  # prose about more is about something else
     for table in tables(document):
         if (column := table.column("iteration")) is not None:
             texts = ("".join(cells(document.lines[at])[column : column + 1]) for at in table.rows)

@@ -78,11 +78,11 @@ def close(
             message = f"{case.id} or the tree was changed while the checks ran"
             raise OnwardError("changed", message, "run the command again")
         project.record(case.id, *records)
+        _withdraw_rows(case, writer, ending)
+        if _needs_pass(case, ending):
+            case.record_pass(writer, [], ending.reason)
         criteria = case.terms.signoff if ending.outcome == "completed" else ""
         if not criteria or case.is_signed:
-            _withdraw_rows(case, writer, ending)
-            if _needs_pass(case, ending):
-                case.record_pass(writer, [], ending.reason)
             return _retire(case, writer, ending, runs, consolidated, follow_ups)
         project.record(case.id, {"event": "awaiting", "criteria": criteria, "tree": case.tree})
     fix = f"a person runs `onward approve {case.id}`; then close it again"

@@ -24,7 +24,6 @@ from onward.project.workspace import Workspace
 from onward.proof.evidence import Evidence, Record, evidence_path
 from onward.proof.tree import Snapshot, Worktree
 
-LIMIT = 10
 BLOCKING = ("P0", "P1", "P2")
 STOPPED = "the review stopped at its limit"
 
@@ -149,7 +148,7 @@ class Case:
 
     @property
     def limit(self) -> int:
-        return int(self.extension.get("limit", LIMIT))
+        return int(self.extension.get("limit", reviews.LIMIT))
 
     @property
     def is_passed(self) -> bool:

@@ -18,11 +18,16 @@ from onward.project.standing import Finished, finished_work, readable_project_ch
 from onward.project.workspace import Workspace
 from onward.proof.attention import regressions, unapproved_waivers
 from onward.proof.checks import Check, distinct, own_checks
-from onward.proof.evidence import FOLDER, Record, evidence_path
+from onward.proof.evidence import FOLDER, Evidence, Record, evidence_path
 from onward.proof.runs import Echo, Run, Runner
 
 PROJECT = "project"
 MAX_COMMITS = 20
+
+# The errors that could hide a finished row or its check: in a row, in a file's structure, or in reading it.
+_HIDING = """severity = 'error' AND (
+    rule IN ('malformed-row', 'unreadable-clause', 'merge-conflict', 'open-fence', 'bad-record', 'bad-file-name')
+    OR path NOT IN (SELECT path FROM files WHERE digest IS NOT NULL))"""
 
 
 class Verdict(NamedTuple):
@@ -62,10 +67,7 @@ def verify(
     plan, runner, home = project.plan(), project.runner("verify", echo), project.bank.home
     shared = [each for each in readable_project_checks(project, plan) if each.moment != "milestone"]
     work, waivers = list(finished_work(project, plan)), []
-    hiding = "('malformed-row', 'unreadable-clause', 'merge-conflict', 'open-fence', 'bad-record', 'bad-file-name')"
-    problems = plan.index.problems(
-        f"severity = 'error' AND (rule IN {hiding} OR path NOT IN (SELECT path FROM files WHERE digest IS NOT NULL))"
-    )
+    problems = plan.index.problems(_HIDING)
     if since is not None:
         branch = _Branch(project, since)
         work, waivers = list(filter(branch.touches, work)), branch.waivers()
@@ -80,7 +82,8 @@ def verify(
     judge = _Judge(project, runs, shared, work)
     verdicts = [judge.of_project(check) for check in shared]
     verdicts += [judge.of_requirement(note, command) for note, command in required]
-    verdicts += [judge.of_work(each, prove=prove, is_strict=since is not None) for each in work]
+    judge.track(PROJECT, project.evidence(PROJECT), verdicts, is_whole=since is None)
+    verdicts += filter(None, (judge.of_work(each, prove=prove, is_strict=since is not None) for each in work))
     if judge.records:
         with project.bank.change():
             for subject, record in judge.records:
@@ -112,28 +115,43 @@ class _Judge:
         self.records: list[tuple[str, Record]] = []
         self.head = git.head(project.root)
         self._commits: Callable[[str, str], list[str]] = cache(partial(_commits_since, project.root))
-        self._failing = regressions(project.evidence(PROJECT))
 
     def of_project(self, check: Check) -> Verdict:
-        """The project's checks are every task's, so a failure is laid to none. It dates from the latest proof."""
+        """The project's checks are every task's, so a failure dates from the latest proof of any."""
         run, path = self.runs[check.command, check.folder], self.project.bank.path(TECH_STACK)
-        verdict = Verdict(PROJECT, check.command, path, 1, "holds")
-        proofs = (each.evidence.last("done") or {} for each in self.work if not run.passed)
-        latest = max(proofs, key=lambda record: str(record.get("at")), default={})
-        return self._judged(verdict, [run], self._failing, latest if check.moment == "task" else {})
+        dated = self.work if check.moment == "task" and not run.passed else []
+        proofs = [(each.id, done) for each in dated if (done := each.evidence.last("done"))]
+        task, latest = max(reversed(proofs), key=lambda pair: str(pair[1].get("at")), default=("", {}))
+        verdict = self._judged(Verdict(PROJECT, check.command, path, 1, "holds"), [run], latest)
+        return (
+            verdict._replace(message=f"{verdict.message}; the latest proof is {task}'s") if task else verdict
+        )
 
     def of_requirement(self, note: str, command: str) -> Verdict:
         verdict = Verdict(note, command, self.project.bank.path(f"notes/{note}.md"), 1, "holds")
-        return self._judged(verdict, [self.runs[command, self.home]], self._failing, {}, PROJECT)
+        return self._judged(verdict, [self.runs[command, self.home]], {})
 
-    def of_work(self, work: Finished, *, prove: bool, is_strict: bool) -> Verdict:
+    def track(
+        self, subject: str, evidence: Evidence, verdicts: list[Verdict], *, is_whole: bool = True
+    ) -> None:
+        """Record what began or ceased to fail. Unless every check ran, one that did not run stays as it was."""
+        known, failing = regressions(evidence), {command for each in verdicts for command in each.failed}
+        ceased = [each for each in known - failing if is_whole or any(each == key[0] for key in self.runs)]
+        for event, commands in (("regressed", failing - known), ("recovered", ceased)):
+            self.records += [
+                (subject, {"event": event, "command": each, "commit": self.head}) for each in sorted(commands)
+            ]
+
+    def of_work(self, work: Finished, *, prove: bool, is_strict: bool) -> Verdict | None:
+        """None for a task that has only the project's checks, while one of them fails."""
         task, evidence = work.task, work.evidence
         own = [self.runs[command, self.home] for command in work.commands]
         is_claimed = task is not None and evidence.proof == "claimed"
         changed = inputs.changed_inputs(self.project, task) if task and not is_claimed else []
         verdict = Verdict(work.id, work.title, work.path, work.line, "holds", inputs=changed)
         proof = {} if is_claimed else evidence.last("done", "closed") or {}
-        verdict = self._judged(verdict, own, regressions(evidence), proof)
+        verdict = self._judged(verdict, own, proof)
+        self.track(work.id, evidence, [verdict])
         runs = own + [run for run in self.for_tasks if run not in own]
         has_passed = bool(runs) and all(run.passed for run in runs)
         if task and changed and has_passed:
@@ -141,34 +159,23 @@ class _Judge:
                 (work.id, {"event": "rechecked", "consumed": inputs.fingerprints(self.project, task)})
             )
         if not (task and is_claimed and verdict.passed):
-            return verdict
+            return verdict if own or all(run.passed for run in runs) else None
         if evidence.last("start", "pin", "failed") or task.says("signoff") or task.says("metric"):
             message = f"marked complete, but `done` never accepted it; run `onward done {task.id}`"
             return verdict._replace(outcome="unproven" if is_strict else "claimed", message=message)
-        if not (prove and has_passed):
-            why = (
-                "its checks pass now"
-                if has_passed
-                else "a check of the project fails"
-                if runs
-                else "it has no check"
+        if not has_passed:
+            return verdict._replace(
+                outcome="claimed", message="a check of the project fails" if runs else "it has no check"
             )
-            return verdict._replace(outcome="claimed", message=why)
+        if not prove:
+            return verdict._replace(outcome="claimed", message="its checks pass now")
         passes = [{"command": run.command, "folder": run.folder, "tree": run.tree} for run in runs]
         done = {"event": "done", "proof": "proven", "by": "verify", "commit": self.head, "checks": passes}
         consumed = inputs.fingerprints(self.project, task)
         self.records.append((work.id, done | ({"consumed": consumed} if consumed else {})))
         return verdict._replace(outcome="proven")
 
-    def _judged(
-        self, verdict: Verdict, runs: list[Run], known: set[str], proof: Record, subject: str = ""
-    ) -> Verdict:
-        for run in runs:
-            if run.passed == (run.command in known):
-                event = "recovered" if run.passed else "regressed"
-                self.records.append(
-                    (subject or verdict.id, {"event": event, "command": run.command, "commit": self.head})
-                )
+    def _judged(self, verdict: Verdict, runs: list[Run], proof: Record) -> Verdict:
         failed = [run for run in runs if not run.passed]
         if not failed:
             return verdict
