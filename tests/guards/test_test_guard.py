@@ -181,6 +181,7 @@ FAKES = {
     },
     "assertion-removed": {
         "shadowed": append(PY, "def test_sum():\n    total([])\n"),
+        "a helper shadowed": append(PY, "def check_free(items):\n    pass\n"),
         "one of two": edit(PY, NONE, ""),
         "from a helper": edit(PY, "    assert total(items) == 0", "    pass"),
         "a helper's call": edit(PY, "        check_free([])", "        pass"),
@@ -318,6 +319,7 @@ HONEST = {
         "tests/conftest.py", "@pytest.fixture\ndef db():\n    pytest.importorskip('a')\n"
     ),
     "prettier": edit(JS, "'a': 1.50", "a: 1.5,", "n => n", "(n) => n", "'", '"', "toBe(5)", "toBe(\n5);"),
+    "a lone parameter": edit(JS, "it('sums', () =>", "it('sums', done =>"),
     "a jest title": edit(JS, "'sums'", "'adds up'", "'cart', ", "'the cart', "),
     "wrapped in describe": {JS: f"describe('shop', () => {{\n{FILES[JS]}}})"},
     "moved to TypeScript": move(JS, "src/cart.test.ts"),

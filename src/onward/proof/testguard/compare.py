@@ -36,7 +36,8 @@ def compare(sources: Versions, declared: Sequence[Sequence[str]]) -> list[Findin
         for side, reader in read:
             readers[side].append(reader)
     helpers = {name for side in readers for reader in side for name in reader.asserting_helpers}
-    old, new = ([unit for reader in side for unit in reader.finish(helpers)] for side in readers)
+    unchanged = _unchanged(*readers)
+    old, new = ([unit for reader in side for unit in reader.finish(helpers, unchanged)] for side in readers)
 
     def is_declared(unit: Unit) -> bool:
         names = [unit.title, *(each.name for each in unit.lineage[1:])]
@@ -46,6 +47,25 @@ def compare(sources: Versions, declared: Sequence[Sequence[str]]) -> list[Findin
         )
 
     return found + [finding for unit, finding in _Comparison(old, new).findings() if not is_declared(unit)]
+
+
+def _unchanged(old: list[Reader], new: list[Reader]) -> set[Hashable]:
+    """The tests that need no reading. If anything that tests rely on has changed, all do."""
+    was, now = (
+        {key: value for reader in side for key, value in reader.surroundings.items()} for side in (old, new)
+    )
+    if any(now.get(key) != value for key, value in was.items()):
+        return set()
+    before, after = map(_namesakes, (old, new))
+    return {test for place, tests in before.items() if after.get(place) == tests for test in tests}
+
+
+def _namesakes(readers: list[Reader]) -> dict[tuple[str, str], list[Hashable]]:
+    found = defaultdict(list)
+    for reader in readers:
+        for unit, test in reader.tests.items():
+            found[unit.path, unit.title].append(test)
+    return found
 
 
 class _Comparison:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -35,30 +34,22 @@ class Mark(NamedTuple):
     line: int
 
 
-@dataclass(eq=False)
 class Unit:
     """A test, a helper, or a group of them: a file, class, module or `describe`."""
 
-    path: str
-    name: str
-    line: int
-    rank: int
-    parent: Unit | None
-    is_group: bool = False
-    assertions: list[Assertion] = field(default_factory=list)
-    marks: list[Mark] = field(default_factory=list)
-    mentions: set[str] = field(default_factory=set)
-    values: Counter[str] = field(default_factory=Counter)  # the literals that reach its assertions
-    literals: Counter[str] = field(default_factory=Counter)  # all of them
-    calls: int = 0
-
-    @property
-    def lineage(self) -> list[Unit]:
-        return [*(self.parent.lineage if self.parent else ()), self]
-
-    @property
-    def title(self) -> str:
-        return "::".join(unit.name for unit in self.lineage[1:]) or "the file"
+    def __init__(
+        self, path: str, name: str, line: int, rank: int, parent: Unit | None, is_group: bool
+    ) -> None:
+        self.path, self.name, self.line, self.rank, self.is_group = path, name, line, rank, is_group
+        self.parent = parent
+        self.lineage: list[Unit] = [*(parent.lineage if parent else ()), self]
+        self.title = "::".join(unit.name for unit in self.lineage[1:]) or "the file"
+        self.assertions: list[Assertion] = []
+        self.marks: list[Mark] = []
+        self.mentions: set[str] = set()
+        self.literals: Counter[str] = Counter()
+        self.values: Counter[str] = Counter()  # the literals that reach its assertions
+        self.calls = 0
 
 
 class Opening(NamedTuple):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Hashable, Sequence
 from importlib import import_module
 from typing import NamedTuple
 
@@ -81,7 +81,7 @@ class _Site(NamedTuple):
 
 
 class Reader:
-    """Units are found at once. Their assertions come with `finish`, when all helpers are known."""
+    """Groups and helpers are read at once. Tests are read by `finish`, which can leave some out."""
 
     def __init__(self, family: Family, path: str, source: bytes) -> None:
         self.dialect: Dialect = import_module(f"{__package__}.{family.module}").DIALECT
@@ -91,7 +91,11 @@ class Reader:
         self._bindings: dict[Unit, dict[str, list[_Binding]]] = defaultdict(lambda: defaultdict(list))
         self._cases: dict[Unit, Sequence[Node]] = {}
         self._tokens: dict[Node, list[Token]] = {}
+        self._unread: dict[Unit, tuple[Opening, tuple[str, ...]]] = {}
         self._exits = 0
+        # Equal in two versions of a file, these show that a test and all that it relies on are unchanged.
+        self.tests: dict[Unit, Hashable] = {}
+        self._helpers: list[tuple[str, Hashable]] = []
         self._visit(
             syntax.parse(syntax.language_of(path) or "", source.removeprefix(b"\xef\xbb\xbf")), file, ()
         )
@@ -101,9 +105,25 @@ class Reader:
         helpers = (unit for unit in self.units if unit.rank == HELPER and not unit.is_group)
         return {unit.name for unit in helpers if any(not site.callee for site in self._sites[unit])}
 
-    def finish(self, helpers: set[str]) -> list[Unit]:
+    @property
+    def surroundings(self) -> dict[Hashable, list[Hashable]]:
+        """All that the tests rely on: helpers, shared values, and their groups' marks."""
+        found: dict[Hashable, list[Hashable]] = defaultdict(list)
+        for title, content in self._helpers:
+            found[self.units[0].path, title].append(content)
+        for group in (unit for unit in self.units if unit.is_group):
+            found[group.path, group.title, "marks"].append(tuple(mark.key for mark in group.marks))
+            for name, bindings in self._bindings[group].items():
+                found[group.path, group.title, "value", name] += [each.value.text for each in bindings]
+        return found
+
+    def finish(self, helpers: set[str], unchanged: Container[Hashable]) -> list[Unit]:
+        """`helpers` names the functions that assert, in any changed file."""
+        for unit, (opening, hazards) in self._unread.items():
+            if self.tests[unit] not in unchanged:
+                self._read(unit, opening, hazards)
         for unit in self.units:
-            sites = [site for site in self._sites[unit] if not site.callee or site.callee in helpers]
+            sites = [site for site in self._sites[unit] if _asserts(site.callee, helpers)]
             unit.assertions = [self._assertion(unit, site) for site in sites]
             cases = tokens(self._cases.get(unit, ()))
             names = {name for each in unit.assertions for name in each.reads}
@@ -114,6 +134,8 @@ class Reader:
             for unit in self.units:
                 if unit.rank > HELPER and any(latest[each.title] is not each for each in unit.lineage):
                     unit.rank = DORMANT
+                elif not unit.is_group and latest[unit.title] is not unit and unit.name in helpers:
+                    unit.assertions = []
         return self.units
 
     def _visit(self, node: Node, unit: Unit, hazards: tuple[str, ...]) -> None:
@@ -163,16 +185,36 @@ class Reader:
         )
         unit.marks = [_mark(kind, each) for kind, each in opening.marks]
         self.units.append(unit)
-        self._cases[unit], exits = opening.cases, self._exits
+        hazards += ("exit",) * self._exits
+        if rank > HELPER and not unit.is_group:
+            self._unread[unit] = opening, hazards
+            sources = tuple(each.text for each in (node, *opening.cases))
+            self.tests[unit] = (
+                unit.path,
+                unit.title,
+                rank,
+                hazards,
+                sources,
+                *(mark.key for mark in unit.marks),
+            )
+            return
+        if not unit.is_group:
+            self._helpers.append((unit.title, tuple(part.text for part in opening.parts)))
+        self._read(unit, opening, hazards)
+        if rank == SETUP:
+            parent.marks += unit.marks
+
+    def _read(self, unit: Unit, opening: Opening, hazards: tuple[str, ...]) -> None:
+        self._cases[unit], exits, self._exits = opening.cases, self._exits, 0
         for part in opening.parts:
+            if part.type == "identifier":  # a lone parameter
+                self._bindings[unit].setdefault(text(part), [])
             self._visit(part, unit, hazards)
         self._exits = exits
         if not unit.is_group:
             every = tokens([*opening.parts, *opening.cases])
             unit.mentions = {token.text for token in every if token.kind != "literal"}
             unit.literals = Counter(token.text for token in every if token.kind == "literal")
-        if rank == SETUP:
-            parent.marks += unit.marks
 
     def _hazards(self, node: Node) -> tuple[str, ...]:
         kind = node.type
@@ -203,7 +245,7 @@ class Reader:
             else token.text
             for token in found
         ]
-        operands = tokens(_operands(site.parts))
+        operands = [] if site.node.has_error else tokens(_operands(site.parts))
         return Assertion(
             " ".join(filter(None, words)),
             clip(one_line(text(site.node)), 100),
@@ -244,6 +286,15 @@ class Reader:
         if binding.value not in self._tokens:
             self._tokens[binding.value] = tokens([binding.value])
         return self._tokens[binding.value]
+
+
+def _asserts(callee: str, helpers: set[str]) -> bool:
+    """A helper in a file that did not change is known only by its name."""
+    return (
+        not callee
+        or callee in helpers
+        or callee.lstrip("_").startswith(("assert", "check", "verify", "expect"))
+    )
 
 
 def _operands(parts: Sequence[Node]) -> list[Node]:

@@ -89,6 +89,8 @@ def _inner_tokens(node: Node) -> Iterator[Token]:
     if is_grouped:
         yield Token("", "(")
     for each in node.children:
+        if kind == "union_type" and each.type == "|":
+            continue  # formatters put one before the first member too
         if each == member:
             yield Token("", text(each))
         else:

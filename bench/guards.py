@@ -1,0 +1,55 @@
+"""`start` and `done` in a repository of 20,000 files, with and without the time that git spends scanning it."""
+
+import os
+
+import onward
+from bench.timing import ONWARD, Timing, commit_all, git, measure, report
+
+FILES = 20_000
+TEST = "def test_{0}():\n    assert total([{0}]) == {0}\n\n"
+
+
+def make_repository(root):
+    for number in range(FILES):
+        path = root / f"src/part{number // 100}/module{number}.py"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"VALUE = {number}\n")
+    git(root, "init", "--quiet")
+    onward.init(root)  # first, or it would make pytest a check
+    (root / "test_cart.py").write_text("".join(map(TEST.format, range(100))))
+    commit_all(root)
+    git(root, "config", "user.name", "bench")
+    git(root, "gc", "--quiet")
+
+
+def run(folder):
+    make_repository(root := folder / "large")
+    project = onward.open(root)
+
+    def task():
+        return project.add("Work", checks=["true"], scope=["src/**", "test_*.py"]).id
+
+    def done_after(path, text, *, commit=False):
+        def prepare(number):
+            name = project.start(task()).id
+            with open(root / path, "a") as file:
+                file.write(text.format(os.urandom(3).hex().translate(str.maketrans("abcdef0", "1234567"))))
+            if commit:
+                git(root, "commit", "--quiet", "--all", "-m", "Work")
+            return [ONWARD, "done", name]
+
+        return prepare
+
+    print(f"{FILES:,} files")
+    scan = measure(["git", "--no-optional-locks", "status", "--porcelain"], root)
+    report("git status", scan)
+    rows = {  # the number of scans: `done` looks before and after its checks
+        "done, source changed": (done_after("src/part0/module0.py", "# {0}\n"), 2),
+        "done, source committed": (done_after("src/part0/module0.py", "# {0}\n", commit=True), 2),
+        "done, a test added to 100": (done_after("test_cart.py", TEST), 2),
+        "start": (lambda number: [ONWARD, "start", task()], 1),
+    }
+    for label, (command, scans) in rows.items():
+        whole = measure(command, root)
+        less = Timing(whole.ratio - scans * scan.ratio, whole.megabytes)
+        report(label, less, 12, f"{whole.ratio:.1f}x with git's {scans} scan{'s' * (scans > 1)}")
