@@ -186,6 +186,21 @@ def test_a_lesson_is_offered_once_and_found_by_its_failure(repo, project):
     assert lessons.offer(project, "M01.1") == lessons.lessons_for(project, "abc123") == []
 
 
+def test_a_lesson_prints_under_the_same_failure_in_another_task(repo):
+    repo.write("check.sh", "test -f ok || { echo 'Error: no database on port 5432'; exit 1; }\n")
+    first, second = (repo.add(title, "--check", "sh check.sh") for title in ("One", "Two"))
+    repo.text("start", first)
+    repo.refused("done")
+    repo.write("ok", "")
+    offered = next(line for line in repo.text("done").splitlines() if "onward remember" in line)
+    repo.text("remember", "Start the database first", *offered.partition('FIX"')[2].split())
+    (repo.root / "ok").unlink()
+    repo.text("start", second)
+    for verb in ("check", "done"):
+        failed = repo.run(verb)
+        assert failed.returncode == 1 and "Start the database first" in failed.stdout + failed.stderr
+
+
 def test_handoffs(repo, project):
     assert handing.mechanical_handoff(project) is handing.latest_handoff(project) is None
     task = project.add("Total the cart", checks=["true"])

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from onward.base.errors import OnwardError, did_you_mean
-from onward.base.files import locate, relative
+from onward.base.files import is_inside, locate, relative
 from onward.base.secrets import find_secrets
 from onward.base.text import some
 from onward.memory.anchors import Anchor, parse_citation, sight
@@ -26,6 +26,9 @@ def cite(root: str, citations: Iterable[str], here: str = "") -> list[Anchor]:
         wanted = parse_citation(citation)
         near = os.path.join(here or root, wanted.path)
         location = near if os.path.lexists(near) else os.path.join(root, wanted.path)
+        if not is_inside(root, location):
+            message = f"{wanted.path} is outside the repository, where no clone could recheck it"
+            raise OnwardError("outside-repository", message, "name it in the note's text instead")
         path = relative(root, locate(root, location))
         anchors += _anchored(root, wanted._replace(path=path))
     if len(anchors) > MAX_ANCHORS:

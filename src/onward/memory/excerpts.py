@@ -46,7 +46,7 @@ def is_withheld(root: str, path: str) -> bool:
 
     real = relative(root, locate(root, path))
     return ".git" in real.lower().split("/") or bool(
-        git(root, "check-ignore", "--", f"./{real}", check=False)
+        git(root, "check-ignore", "--no-index", "--", f"./{real}", check=False)
     )
 
 

@@ -122,7 +122,7 @@ def render(note: Note) -> str:
 
 def title_of(text: str) -> str:
     """The heading or line with which `text` begins."""
-    line = text.lstrip()[: _TITLE * 4].replace("\r", "\n").partition("\n")[0]
+    line = text.lstrip().removeprefix("---\n").removeprefix("- ")[: _TITLE * 4].replace("\r", "\n").partition("\n")[0]
     if line.lstrip("#").startswith(" "):
         return one_line(line.lstrip("#"))
     return clip(one_line(line), _TITLE)

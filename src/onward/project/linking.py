@@ -31,6 +31,7 @@ class Node(NamedTuple):
     id: str
     title: str = ""
     path: str = ""
+    status: str = ""
 
 
 class Edge(NamedTuple):
@@ -187,4 +188,5 @@ def notes_citing(project: Workspace, paths: Iterable[str]) -> list[Note]:
 
 
 def _node(item: Note | Trace | Task) -> Node:
-    return Node(type(item).__name__.lower(), item.id, item.title, item.path)
+    status = item.state if isinstance(item, Task) else item.status
+    return Node(type(item).__name__.lower(), item.id, item.title, item.path, status)

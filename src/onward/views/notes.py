@@ -150,4 +150,5 @@ def _excerpt(excerpt: Excerpt) -> str:
 
 
 def _named(node: Node) -> str:
-    return f"{node.kind} {clip(node.id, 200)}" + (f": {clip(node.title, 100)}" if node.title else "")
+    status = "" if node.status in ("", "active") else f" [{node.status}]"
+    return f"{node.kind} {clip(node.id, 200)}{status}" + (f": {clip(node.title, 100)}" if node.title else "")
