@@ -58,6 +58,9 @@ def test_front_matter_is_optional(text):
         ("status: maybe", "is none of"),
         ("check: [a, b]", "must be one value"),
         ("cites: [{hash: 3}]", "must list citations"),
+        ("cites: " + "a.py," * 51, "more than 50"),
+        ('title: "\\ud800"', "not valid YAML"),
+        ('cites: "a\\u0000b"', "must list citations"),
         ("stray words", "not `key: value`"),
         ("links: " + "[" * 7900, "not valid YAML"),
         ("links: " + "[" * 90000, "not valid YAML"),
@@ -72,8 +75,8 @@ def test_a_bad_entry_is_named_and_spoils_nothing_else(entry, said):
 
 
 def test_binary_huge_and_unclosed_files_are_named():
-    texts = ["a\0b", "word " * 300_000, "---\nkind: fact\nNo end."]
-    assert [read(text)[1][0].rule for text in texts] == ["binary-note", "huge-note", "front-matter"]
+    texts = ["a\0b", "word " * 300_000, "---\nkind: fact\nNo end.", "---\n" + "tags: a\n" * 90_000 + "---"]
+    assert [read(text)[1][0].rule for text in texts] == ["binary-note", "huge-note", *["front-matter"] * 2]
     assert "No end." in read(texts[2])[0].text
 
 
@@ -94,8 +97,7 @@ def test_whatever_is_written_reads_back_and_is_yaml():
         assert not problems and back._replace(title="", path="", line=1) == note
         edited = front.edited(written, {"scope": note.check, "links": note.paths})
         assert read(edited)[0]._replace(line=back.line) == back._replace(scope=note.check, links=note.paths)
-        if "🙂" not in note.scope:
-            assert yaml.safe_load(written[4:].partition("\n---\n")[0])["scope"] == note.scope
+        assert yaml.safe_load(written[4:].partition("\n---\n")[0])["scope"] == note.scope
 
 
 def test_an_edit_keeps_every_other_byte():

@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 from onward.base.errors import OnwardError
 from onward.memory.passages import Source, read_source
 
+MAX_ANCHORS = 50  # in one note
+_LONGEST_PATH = 4096
+
 
 class Anchor(NamedTuple):
     """A symbol, lines `first` to `last`, or with neither the whole file. Lines are only a hint.
@@ -123,6 +126,8 @@ def anchor_from(data: Any) -> Anchor:
         texts["at"]
         and isinstance(twins, (list, tuple))
         and all(isinstance(text, str) for text in (*texts.values(), *twins))
+        and len(texts["at"]) < _LONGEST_PATH
+        and "\0" not in texts["at"]
         and all(isinstance(count, (str, int)) and str(count).isdecimal() for count in counts.values())
     ):
         raise ValueError("must list citations such as src/cart.py::total")

@@ -10,12 +10,11 @@ from onward.base.errors import OnwardError, did_you_mean
 from onward.base.files import is_inside, locate, relative
 from onward.base.secrets import find_secrets
 from onward.base.text import some
-from onward.memory.anchors import Anchor, parse_citation, sight
+from onward.memory.anchors import MAX_ANCHORS, Anchor, parse_citation, sight
 from onward.memory.drift import elsewhere
 from onward.memory.excerpts import is_withheld
 from onward.memory.passages import Source, read_source
 
-MAX_ANCHORS = 50
 _QUOTED_LINES, _QUOTED_CHARACTERS, _KEY = 40, 2000, 160
 
 

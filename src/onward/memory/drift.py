@@ -123,7 +123,9 @@ def _first_difference(was: list[str], now: list[str]) -> str:
 
     from onward.base.secrets import mask
 
-    edits = [edit for edit in SequenceMatcher(None, was, now[:1000]).get_opcodes() if edit[0] != "equal"]
+    edits = [
+        edit for edit in SequenceMatcher(None, was[:1000], now[:1000]).get_opcodes() if edit[0] != "equal"
+    ]
     if not edits:
         return ""
     verb, at, _, place, _ = edits[0]

@@ -52,8 +52,6 @@ def is_withheld(root: str, path: str) -> bool:
 
 def _from_history(root: str, anchor: Anchor) -> list[str]:
     """Text too long to quote is looked for in the file's last few versions."""
-    if "\0" in anchor.path:
-        return []
     log = ("--literal-pathspecs", "rev-list", f"-{_VERSIONS}", "HEAD", "--", anchor.path)
     for commit in git(root, *log, check=False).decode().split():
         data = git(root, "cat-file", "blob", f"{commit}:{anchor.path}", check=False)

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 _MAX_YAML = 8000  # characters in one entry; the parser recurses in C, so nesting must stay finite
+_MAX_LINES = 2000
 _NOT_PLAIN = frozenset("#:[]{},\"'\\`|>&*!%@?")
 _YAML_WORDS = frozenset(("true", "false", "null", "yes", "no", "on", "off", "y", "n"))
 
@@ -48,6 +49,8 @@ def split(text: str) -> Front:
         return none  # a horizontal rule
     if end < 0:
         return none._replace(faults=[(start, "the front matter has no closing `---`")])
+    if end - start > _MAX_LINES:
+        return none._replace(faults=[(start, f"front matter of over {_MAX_LINES} lines is read as text")])
     front = Front(lines, start, end, [], [])
     margin = len(first) - len(first.lstrip())
     for at in range(start + 1, end):
@@ -114,7 +117,12 @@ def _key(line: str) -> str:
 
 def _scalar(text: str) -> Any:
     if text.startswith(('"', "[", "{")):
-        return json.loads(text, parse_int=str, parse_float=str)
+        given = json.loads(text, parse_int=str, parse_float=str)
+        if "\\u" in text:
+            json.dumps(
+                given, ensure_ascii=False
+            ).encode()  # raises for half a surrogate pair, which is no text
+        return given
     if _is_plain(text):
         return "" if text in ("~", "null") else text
     raise ValueError(text)
@@ -129,7 +137,9 @@ def _spelled(given: object) -> str:
     if is_word and _is_plain(text := str(given)) and text.isprintable() and text == text.strip():
         return text
     spelled = json.dumps(given, ensure_ascii=False)
-    return spelled if spelled.isprintable() else json.dumps(given)
+    if spelled.isprintable():
+        return spelled
+    return "".join(letter if letter.isprintable() else json.dumps(letter)[1:-1] for letter in spelled)
 
 
 def _yaml(source: str) -> Any:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from onward.base.errors import Problem, did_you_mean
 from onward.base.text import clip, one_line
 from onward.memory import front as front_matter
-from onward.memory.anchors import Anchor, anchor_data, anchor_from
+from onward.memory.anchors import MAX_ANCHORS, Anchor, anchor_data, anchor_from
 from onward.memory.stores import DORMANT, Store
 
 KINDS = ("fact", "decision", "lesson", "directive", "requirement", "handoff")
@@ -122,7 +122,13 @@ def render(note: Note) -> str:
 
 def title_of(text: str) -> str:
     """The heading or line with which `text` begins."""
-    line = text.lstrip().removeprefix("---\n").removeprefix("- ")[: _TITLE * 4].replace("\r", "\n").partition("\n")[0]
+    line = (
+        text.lstrip()
+        .removeprefix("---\n")
+        .removeprefix("- ")[: _TITLE * 4]
+        .replace("\r", "\n")
+        .partition("\n")[0]
+    )
     if line.lstrip("#").startswith(" "):
         return one_line(line.lstrip("#"))
     return clip(one_line(line), _TITLE)
@@ -145,7 +151,10 @@ def _take(found: dict[str, Any], key: str, given: Any) -> None:
     """Put one entry among a note's fields, or raise ValueError with the rest of a sentence about it."""
     if key == "cites":
         items = given if isinstance(given, list) else [given] if isinstance(given, dict) else as_texts(given)
-        found["anchors"] = (*found.get("anchors", ()), *map(anchor_from, items))
+        anchors = (*found.get("anchors", ()), *map(anchor_from, items))
+        found["anchors"] = anchors[:MAX_ANCHORS]
+        if len(anchors) > MAX_ANCHORS:
+            raise ValueError(f"has more than {MAX_ANCHORS} places, and the rest are not rechecked")
     elif isinstance(_FIELDS.get(key), tuple):
         items = [item.removeprefix("#") for item in as_texts(given)] if key == "tags" else as_texts(given)
         found[key] = (*found.get(key, ()), *items)

@@ -85,7 +85,7 @@ class Source:
 
 def read_source(root: str, path: str) -> Source | None:
     """A file in the repository, or None if there is none at `path`."""
-    location = "" if "\0" in path else locate(root, path)
+    location = locate(root, path)
     if not os.path.isfile(location):
         return None
     try:

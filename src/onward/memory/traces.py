@@ -17,7 +17,7 @@ STATUSES = ("open", "closed", "blocked")
 SURE = 0.7  # a classification less confident than this needs a fallback
 
 _LOOP = ("orient", "inspect", "decide", "act", "verify", "report", "promote")
-_STEP = r"(?:[-*+]|\d+\.) +(?:(\d{4}-[\d:TZ-]+) +)?\**([A-Za-z-]+)\**(?: \(([^()]*)\))?\**:\**(?: +(.*))?"
+_STEP = r"(?:[-*+]|\d+\.) +(?:(\d{4}-[\d:TZ-]+) +)?\*{0,2}([A-Za-z-]+)\*{0,2}(?: \(([^()]*)\))?\*{0,2}:\*{0,2}(?: +(.*))?"
 
 
 class Step(NamedTuple):
