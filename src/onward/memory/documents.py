@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from onward.bank.layout import HISTORY, STAGES, Bank
 from onward.base.errors import Problem
 from onward.base.files import is_inside
+from onward.base.text import clip
 from onward.index.scan import Listing, scan_files, scan_folder
 from onward.memory.catalog import SUFFIXES, Shelf, core_documents
 from onward.memory.stores import FOLDER, JOURNAL, Store
@@ -112,7 +113,7 @@ def _passages(
 
         for row in StatusReader(document, path, milestone).rows():
             without.append(row.line - 1)
-            title = f"{row.id} ({row.state.replace('_', ' ')}) {row.title}"
+            title = f"{row.id} ({row.state.replace('_', ' ')}) {clip(row.title, 70)}"
             text = f"{row.title} {row.notes}".strip()
             yield from pieces(Passage(row.line, "task" if kind == "bank" else kind, "", title, row.id, text))
     name = path.rpartition("/")[2].rpartition(".")[0]

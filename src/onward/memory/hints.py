@@ -15,8 +15,8 @@ from onward.memory.hits import Hit, current, distinct, hit, key_of, note_used, n
 from onward.memory.ranking import Match, Query, best_first, rank
 from onward.memory.relevance import convincing
 
-# Directives and the handoff are in the brief, and dormant notes wait to be searched for.
-_VOLUNTEERED = "state IN ('active', 'superseded', '') AND kind NOT IN ('directive', 'handoff')"
+# The brief has the directives and the handoff, and points to the documents. Dormant notes wait for a search.
+_VOLUNTEERED = "state IN ('active', 'superseded', '') AND kind NOT IN ('directive', 'handoff', 'bank')"
 _WITH_EDGE = """status = 'active' AND NOT dormant AND kind != 'handoff' AND n.path IN
     (SELECT path FROM edges WHERE relation = ? AND target IN (SELECT value FROM json_each(?)))"""
 _CONSIDERED = 5  # only the best matches can be relevant
@@ -24,7 +24,7 @@ _NEWEST = 40  # of the notes about one set of files
 
 
 def for_prompt(bank: Bank, prompt: str, *, exclude: Collection[str] = (), limit: int = 4) -> list[Hit]:
-    """Notes and sections that clearly bear on `prompt`. `exclude` has the keys of hits already shown."""
+    """Notes and lessons that clearly bear on `prompt`. `exclude` has the keys of hits already shown."""
     query = Query(prompt)
     if query.everyday.issuperset(query.terms):
         return []
