@@ -171,3 +171,17 @@ def test_refusals(repo, project):
     repo.text("checkpoint", "one")
     assert repo.refused("checkpoint", "one")["code"] == "checkpoint-exists"
     assert "one" in repo.text("checkpoint")
+
+
+def test_a_sparse_checkout_and_crlf_stay_as_they_are(repo, project):
+    repo.write("far/tracked.txt", "far\n")
+    repo.write(".gitattributes", "*.bat text eol=crlf\n")
+    repo.write("run.bat", "one\r\n")
+    repo.commit()
+    repo.git("sparse-checkout", "set", "onward")
+    repo.write("far/untracked.txt", "mine\n")
+    before = sources(repo)
+    task = begin(project)
+    repo.write("run.bat", "two\r\n")
+    revert(project, task, apply=True)
+    assert sources(repo) == before

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from contextlib import suppress
 from typing import NamedTuple
 from zlib import crc32
 
@@ -44,7 +45,9 @@ def preserve(worktree: Worktree, tree: str) -> None:
         return
     write_atomic(marker, tree.encode())
     packs = [name for name in os.listdir(folder) if name.startswith("pack-") and name.endswith(".pack")]
-    if len(packs) > _MAX_PACKS:
+    if len(packs) <= _MAX_PACKS:
+        return
+    with suppress(FileNotFoundError):  # another worktree is joining them
         smaller = sorted(packs, key=lambda name: os.path.getsize(os.path.join(folder, name)))[:-1]
         joined = worktree.git(*pack, "--stdin-packs", stdin="\n".join([*smaller, ""]).encode(), check=False)
         for name in smaller:

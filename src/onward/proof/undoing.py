@@ -82,7 +82,8 @@ def tree_with(worktree: Worktree, now: Snapshot, entries: Entries) -> str:
 def check_out(worktree: Worktree, old: str, new: str) -> None:
     """Git refuses, before it writes anything, if one of the files is no longer as in `old`."""
     with worktree.staged() as env:
-        git(worktree.root, *_QUIET, "read-tree", "-m", "-u", "--no-recurse-submodules", old, new, env=env)
+        only_these = ("--no-recurse-submodules", "--no-sparse-checkout")
+        git(worktree.root, *_QUIET, "read-tree", "-m", "-u", *only_these, old, new, env=env)
 
 
 def snapshot_of(worktree: Worktree, tree: str) -> Snapshot:
