@@ -94,6 +94,7 @@ def test_requests_read_alike(form):
         ("M03? ->", "M09 ->", "no milestone M09"),
         ("refs/heads/main", '"refs/heads/*"', "wildcard"),
         ("fast-forward", "force", "rewrite"),
+        pytest.param("nobody", "x" * 100_000, "at most", id="long"),
         ("remote: origin, ", "", "no remote"),
         ("[X] ", "", "no marker"),
         ("make install", "login --token=abc123def456ghi", "secret"),
@@ -142,6 +143,12 @@ def test_a_draft_puts_dependencies_first_and_steers_nothing(repo, project):
     assert project.next().task.id == "M02.1" and len(repo.read("onward/GOAL.md")) < 1500
     with pytest.raises(OnwardError, match="M01 waits for M03"):
         goals.start(project, ["M01", "M03"])
+
+
+def test_a_goal_asks_for_the_tasks_of_an_empty_milestone(repo, project):
+    repo.rows(milestone="M04")
+    goals.start(project, ["M04", "M01"])
+    assert "--milestone M04" in project.next().command
 
 
 def test_an_unreadable_goal_offers_nothing(repo, project):

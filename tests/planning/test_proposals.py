@@ -182,6 +182,7 @@ def test_forms_of_one_proposal_read_alike():
         return [[task._replace(line=0) for task in each.tasks] for each in found.milestones]
 
     forms = [
+        f"```yaml\n{PLAN}```\n",
         "\ufeff" + PLAN.replace("\n", "\r\n"),
         "---\n# A title\n" + PLAN.replace("title:", "Title:").replace("checks:", "check:") + "\n\n",
         json.dumps(yaml.safe_load(PLAN), indent="\t"),

@@ -12,6 +12,7 @@ from onward.base.errors import Problem, did_you_mean
 DRAFT = "memory-bank/suggested.txt"
 ACTIVE = "memory-bank/goal.txt"
 COMMIT_POLICIES = ("none", "task", "milestone")
+MAX_CHARACTERS = 100_000
 GRANTS = "AUTHORIZATION_GRANTS"
 
 # The first choice is the default.
@@ -57,6 +58,9 @@ class Goal(NamedTuple):
 
 
 def read_goal(text: str, path: str) -> tuple[Goal, list[Problem]]:
+    if len(text) > MAX_CHARACTERS:
+        message = f"a request holds at most {MAX_CHARACTERS:,} characters"
+        return Goal([]), [Problem("bad-goal", path, 1, message, "move long text to the specifications")]
     problems: list[Problem] = []
 
     def report(line: int, message: str, fix: str) -> None:

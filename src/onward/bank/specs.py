@@ -11,7 +11,7 @@ from onward.bank.milestones import candidates, entries, specs
 from onward.bank.names import MILESTONE_ID
 from onward.bank.tables import new_table, row, tables
 from onward.base.markdown import Document
-from onward.base.text import one_line
+from onward.base.text import one_line, printable
 
 Said = Mapping[str, str | Sequence[str]]
 _INDEX_HEADER = ("Milestone", "Status File", "Summary")
@@ -31,7 +31,7 @@ def as_heading(text: str) -> str:
 
 
 def as_cell(text: str) -> str:
-    text = one_line(text)
+    text = printable(one_line(text))
     return f'"{text}"' if re.fullmatch(_KEY_CELL, text) else text
 
 

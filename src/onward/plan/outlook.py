@@ -10,7 +10,7 @@ from onward.bank.milestones import candidates
 from onward.bank.stages import stages
 from onward.base.errors import OnwardError, did_you_mean
 from onward.base.markdown import Document
-from onward.base.text import clip, one_line
+from onward.base.text import clip, one_line, printable
 from onward.plan.proposal import CandidatePlan, DocumentEdit, Problems, StagePlan
 from onward.plan.writer import PlanWriter
 
@@ -24,7 +24,11 @@ def stage_stages(writer: PlanWriter, plans: Sequence[StagePlan], problems: Probl
         document = Document(writer.change.read(path) or "# Stages\n")
         known = {each.id: each for each in stages(document)}
         identifier = plan.id.upper() or f"STG-{max((int(name[4:]) for name in known), default=0) + 1:02}"
-        given = {"Name": plan.name, "Intent": plan.intent, "Status": "withdrawn" * plan.withdrawn}
+        given = {
+            "Name": printable(plan.name),
+            "Intent": printable(plan.intent),
+            "Status": "withdrawn" * plan.withdrawn,
+        }
         said = {label: value for label, value in given.items() if value.strip()}
         is_current = plan.current or not known or (identifier in known and known[identifier].current)
         if plan.id and identifier not in known:

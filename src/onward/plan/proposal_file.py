@@ -62,12 +62,16 @@ def as_yaml(proposal: Proposal) -> str:
 def load(text: str, problems: Problems) -> Any:
     """YAML or JSON in which every scalar is text, so that `no` and `1.10` stay as typed."""
     text = text.removeprefix("\ufeff")
+    if fenced := re.fullmatch(r"(?s)(\s*)```\w*(\r?\n.*\n)```\s*", text):  # as it was pasted from a reply
+        text = fenced[1] + fenced[2]
     try:
         if re.match(r'\s*\{\s*"', text):
             return json.loads(text, object_pairs_hook=_without_repeats, parse_float=str)
         return _from_events(text, problems)
     except yaml.MarkedYAMLError as error:
         line, message, fix = error.problem_mark.line + 1 if error.problem_mark else 1, error.problem, _QUOTE
+        if re.search("[\t\xa0]", "".join(text.splitlines()[line - 1 : line])):
+            fix = "use plain spaces: this line has a tab or a no-break space"
     except (ValueError, RecursionError, yaml.YAMLError) as error:
         line, message, fix = getattr(error, "lineno", 1), str(error), "correct the syntax"
     problem = Problem("bad-syntax", problems.origin, line, str(message), fix)

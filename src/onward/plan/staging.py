@@ -171,7 +171,7 @@ class _Staging:
                 said[label] = ", ".join(found := self._resolve(names, plan.line))
                 if label == "Depends on":
                     self.order.needs[milestone], self.order.lines[milestone] = found, plan.line
-        said["Stage"] = stages.get(plan.stage.lower()) if plan.stage else None
+        said["Stage"] = stages.get(clean(plan.stage).lower()) if plan.stage else None
         if plan.stage and not said["Stage"]:
             self.problems.error(
                 plan.line, "unknown-stage", f"there is no stage {plan.stage}", "add it under `stages`"

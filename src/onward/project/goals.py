@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
 from hashlib import sha256
 from typing import NamedTuple
@@ -158,8 +158,7 @@ def revisit(project: Workspace, milestone: str) -> list[str]:
     """The active milestones whose specifications should be read again once `milestone` is delivered."""
     plan, text = project.plan(), project.bank.read(ACTIVE)
     source = plan.milestone(milestone)
-    named = {*_impacts(source), *read_goal(text or "", ACTIVE)[0].impacts.get(source.id, ())}
-    return [each.id for each in plan.milestones() if each.id in named or source.id in each.after]
+    return _affected(source, plan.milestones(), read_goal(text or "", ACTIVE)[0].impacts.get(source.id, ()))
 
 
 def checksum(text: str) -> str:
@@ -196,7 +195,11 @@ def _request(project: Workspace, names: Sequence[str], priority: bool, commit: s
     if not (listed := one_line(" ".join(names or _in_order(project.plan(), list(known))))):
         raise OnwardError("no-milestone", "no milestone is active", "plan one with `onward plan apply FILE`")
     goal, _ = _read(f"STATUS_ORDER: {listed}\nCOMMIT_POLICY: {one_line(commit)}", "the request")
-    impacts = {name: found for name in goal.order if name in known and (found := revisit(project, name))}
+    impacts = {
+        name: found
+        for name, each in known.items()
+        if name in goal.order and (found := _affected(each, known.values()))
+    }
     goal = goal._replace(strict=not priority, impacts=impacts)
     _require_possible(project, goal)
     return goal_text(goal, project.bank.path(PROTOCOL), {name: each.path for name, each in known.items()})
@@ -243,8 +246,9 @@ def _awaited(plan: Plan, milestone: str) -> list[str]:
     return [name for name in names if name != milestone]
 
 
-def _impacts(milestone: Milestone) -> list[str]:
-    return references(milestone.fields.get("downstream impacts", "")).names
+def _affected(source: Milestone, others: Iterable[Milestone], also: Sequence[str] = ()) -> list[str]:
+    named = {*also, *references(source.fields.get("downstream impacts", "")).names}
+    return [each.id for each in others if each.id in named or source.id in each.after]
 
 
 def _write(writer: PlanWriter, name: str, text: str) -> None:

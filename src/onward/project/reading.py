@@ -100,6 +100,8 @@ def next_task(project: Workspace) -> Next:
     ]
     remarks += [f"Every row of {some(closable, 3)} is closed."] * bool(closable)
     command = closing or (course.idle_command if course else next_command(None, remaining))
+    if course and course.milestones and not (held or closable):
+        command = f'onward add "TITLE" --milestone {course.milestones[0]} --check "COMMAND"'
     return Next(None, waiting, remaining, problems, closable, remarks, command)
 
 
