@@ -72,7 +72,7 @@ _GEMINI = {
 _OPENCODE = {
     "npm": "@ai-sdk/openai-compatible",
     "options": {"baseURL": f"{URL}/v1", "apiKey": "dummy"},
-    "models": {"scripted": {}},
+    "models": {"scripted": {"limit": {"context": 200_000, "output": 8000}}},
 }
 
 

@@ -155,6 +155,13 @@ def test_receipts_hold_no_content_and_damaged_state_is_replaced(fire, project):
     }
 
 
+def test_a_failing_hook_is_silent_and_fails_verify(repo, project):
+    repo.write("onward/config.toml", '[hooks]\nstop = "no"\n')
+    assert repo.text("hook", "claude", input='{"hook_event_name": "Stop", "session_id": "s"}') == ""
+    report = repo.run("doctor").stdout
+    assert "the last stop hook failed (bad-config)" in report and "must be true or false" in report
+
+
 def test_a_stop_is_held_once_for_unproven_changes(fire, project, repo):
     repo.write("mine.txt", "the user's own edit")
     task = project.start()
@@ -179,6 +186,7 @@ def test_only_the_session_that_started_a_task_is_held(fire, project, repo, monke
 
 def test_cursor_is_not_held_after_a_question_or_an_abort(fire, project, repo):
     work(repo, project)
+    assert fire("stop", "claude", conversation_id="two", session_id="two") == ""
     fire("afterAgentResponse", "cursor", text="Shall I go on?")
     assert fire("stop", "cursor", status="completed") == ""
     fire("afterAgentResponse", "cursor", text="Done.")
@@ -343,4 +351,4 @@ def test_auto_memory_goes_off_only_when_nothing_is_lost(memorise, fire, project,
     assert "settings.local" not in repo.read(".git/info/exclude")
     for hit in project.recall("service listens", 6):
         remember(project, "That service has moved.", supersedes=hit.id)
-    assert refusal() in ("superseded-hit", "not-imported")
+    assert refusal() == "superseded-hit"

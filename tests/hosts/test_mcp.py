@@ -1,9 +1,12 @@
 import json
 import os
 import pty
+import select
 import subprocess
 import time
 
+import anyio
+import mcp
 import pytest
 from support import ONWARD, Repo
 
@@ -66,6 +69,26 @@ def test_the_list_is_small_and_a_long_check_freezes_nothing(repo, tmp_path):
     gate.touch()
     assert "[proven]" in client.receive()["result"]["content"][0]["text"]
     client.close()
+
+
+def test_a_check_ends_with_the_server(repo, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    task = repo.add("Hang", "--check", f"sleep 600 > {pipe}")
+    repo.commit()
+    client = Client(repo.root)
+    client.call(1, "check", id=task)
+    with open(pipe) as held:  # opens once the check runs, and ends once it is gone
+        client.close()
+        assert select.select([held], [], [], 30)[0]
+
+
+def test_the_sdks_own_client_can_call(repo):
+    async def brief():
+        server = mcp.StdioServerParameters(command=ONWARD, args=["mcp"], cwd=repo.root)
+        async with mcp.Client(server) as client:
+            return await client.call_tool("brief", {})
+
+    assert "No task is open." in anyio.run(brief).content[0].text
 
 
 def test_a_call_acts_on_the_callers_checkout(repo, tmp_path):

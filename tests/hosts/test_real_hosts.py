@@ -42,8 +42,9 @@ def after_compaction(machine, host):
     if host == "claude":
         machine.ask(host, "/compact", ASIDE, options=["--continue"])
         return machine.ask(host, "Go on.", options=["--continue"]).turns[0]
+    full = {"tokens": 900_000}
     # Gemini CLI compacts only between turns. The hold for an unsaved order gives it a second one.
-    steps = [{"shell": "seq 2000"}, DONE | {"tokens": 900_000}, {"shell": "true"}, DONE]
+    steps = [{"shell": "seq 2000"}, DONE | full, {"shell": "true"} | full, DONE]
     turns = machine.ask(host, "From now on, use tabs.", *steps).turns
     assert "standing order" in turns[2] and (host == "codex" or BRIEF not in turns[2])
     return turns[3]
@@ -77,7 +78,7 @@ def test_a_whole_session(machine, repo, host):
     assert ASIDE["say"] in request
     assert request.count(BRIEF) == (2 if host == "claude" else 1)  # Claude Code has also resumed
     assert "(in progress): Total the cart" in request and "Uncommitted: cart.py" in request
-    assert "failed" not in {receipt["result"] for receipt in receipts(str(repo.root))}
+    assert not any("failed" in receipt["result"] for receipt in receipts(str(repo.root)))
 
     repo.text("done")
     repo.text("setup", "restore", "--yes")
@@ -89,7 +90,14 @@ def test_a_whole_session(machine, repo, host):
 
 def test_opencode(machine, repo):
     repo.text("setup", "--host", "opencode", "--yes")
-    turns = machine.ask("opencode", PROMPT, RECALL, {"shell": "cat prices.py"}, DONE).turns
+    steps = [
+        RECALL,
+        {"shell": "cat prices.py"},
+        {"shell": "onward start", "tokens": 900_000},
+        {"shell": "true"},
+    ]
+    turns = machine.ask("opencode", PROMPT, *steps, DONE).turns
+    assert ASIDE["say"] in turns[-1] and "(in progress): Total the cart" in turns[-1]
     assert all(text in turns[0] for text in (BRIEF, NOTE, BLOCK, "onward-next"))
     assert SOUGHT in turns[1] and FILE_NOTE in turns[2] and repo.json("setup", "verify")["ok"]
 

@@ -247,6 +247,9 @@ def test_verify_needs_a_receipt_since_the_last_change(repo):
     repo.replace(".agents/skills/onward-next/SKILL.md", "# Do", "# Once did")
     assert "out of date" in repo.run("setup", "verify").stdout
     assert [each.path for each in kit.stale_copies(str(repo.root))] == [".agents/skills/onward-next/SKILL.md"]
+    repo.text("setup", "--host", "codex", "--yes")
+    repo.text("setup", "restore", "--yes")
+    assert "no host is set up" in repo.run("setup", "verify").stdout
 
 
 def test_doctor_names_a_missing_bank(bare):

@@ -7,7 +7,7 @@ import shutil
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from onward import __version__
 from onward.base import git
@@ -22,6 +22,9 @@ from onward.hosts.session import receipts
 from onward.hosts.setup import Setup
 from onward.hosts.wiring import HOSTS, edits_of
 from onward.project.workspace import Workspace
+
+Verdict = tuple[str, str, str]  # a finding less its check
+Found = Iterator[Verdict]
 
 
 class Finding(NamedTuple):
@@ -46,42 +49,44 @@ def doctor(project: Workspace) -> list[Finding]:
 
 
 def verify(project: Workspace, named: Sequence[str] = ()) -> list[Finding]:
-    """For each host that is named or set up: are its files in place, and have its hooks fired since?"""
-    setups = Setup(project), Setup(project, for_user=True)
-    left = receipts(project.root)
-    places = {host: next((each for each in setups if _is_wired(each, host)), None) for host in HOSTS}
-    fired = {receipt["host"] for receipt in left}
-    hosts = setups[0].hosts(named) if named else [host for host in HOSTS if places[host]] or sorted(fired)
-    if not hosts:
-        return [Finding("hosts", "failed", "no host is set up", "run `onward setup`")]
+    """For each host that is named or in use: are its files in place, and have its hooks fired since?"""
+    setups, left = (Setup(project), Setup(project, for_user=True)), receipts(project.root)
     findings = []
-    for host in hosts:
-        setup, title = places[host], HOSTS[host].title
-        again = f"run `onward setup --host {host}{' --user' * bool(setup and setup.site.for_user)}`"
-        since = setup.applied().get(host, 0) if setup else 0
-        latest = {
-            each["event"]: each["result"] for each in left if each["host"] == host and each["time"] > since
-        }
-        failed = [event for event, result in latest.items() if result == "failed"]
-        if setup and (steps := setup.plan([host])):
-            found = "failed", f"missing or out of date: {some([step.path for step in steps], 3)}", again
-        elif not setup and host not in fired:  # with receipts and no files, it is the plugin
-            found = "failed", f"{title} is not set up", again
-        elif host not in ADAPTERS:
-            found = "passed", f"the skills are in place; {title} has no hooks", ""
-        elif failed:
-            fix = "run `onward doctor` for the cause, then use the host again"
-            found = "failed", f"the last {' and '.join(failed)} hook failed", fix
-        elif not latest.keys() - {"end"}:
-            found = (
+    for host in setups[0].hosts(named) if named else HOSTS:
+        setup = next((each for each in setups if _is_wired(each, host)), None)
+        fired = [receipt for receipt in left if receipt["host"] == host]
+        # A teammate may have committed the files of a host that this user does not have.
+        is_used = fired or (setup and (host in setup.applied() or shutil.which(HOSTS[host].program)))
+        if named or is_used:
+            findings.append(Finding(host, *_verdict(project, host, setup, fired)))
+    return findings or [Finding("hosts", "failed", "no host is set up", "run `onward setup`")]
+
+
+def _verdict(project: Workspace, host: str, setup: Setup | None, fired: list[dict[str, Any]]) -> Verdict:
+    """Receipts with no `setup` come from the plugin, or from another host's settings."""
+    title = HOSTS[host].title
+    again = f"run `onward setup --host {host}{' --user' * bool(setup and setup.site.for_user)}`"
+    if not setup and not fired:
+        return "failed", f"{title} is not set up", again
+    if setup and (steps := setup.plan([host])):
+        return "failed", f"missing or out of date: {some([step.path for step in steps], 3)}", again
+    if host not in ADAPTERS:
+        return "passed", f"the skills are in place; {title} has no hooks", ""
+    since = setup.applied().get(host, 0) if setup else 0
+    latest = {
+        each["event"]: each["result"] for each in fired if each["time"] > since and each["result"] != "repeat"
+    }
+    for event, result in latest.items():
+        if result.startswith("failed"):
+            return (
                 "failed",
-                f"no hook has fired since setup: {_silence(project, host)}",
-                f"start {title} here, send a prompt and verify again",
+                f"the last {event} hook {result}",
+                f"fix what `onward brief` reports, then use {title} again",
             )
-        else:
-            found = "passed", f"hooks have fired: {', '.join(latest)}", ""
-        findings.append(Finding(host, *found))
-    return findings
+    if not latest.keys() - {"end"}:
+        message = f"no hook has fired since setup: {_silence(project, host)}"
+        return "failed", message, f"start {title} here, send a prompt and verify again"
+    return "passed", f"hooks have fired: {', '.join(latest)}", ""
 
 
 def _is_wired(setup: Setup, host: str) -> bool:
@@ -114,9 +119,6 @@ def _codex_trusts(root: str) -> bool:
             == "trusted"
         )
     return False
-
-
-Found = Iterator[tuple[str, str, str]]
 
 
 def _program(project: Workspace) -> Found:

@@ -69,6 +69,9 @@ def respond(folder: str, words: list[str], data: bytes) -> str:
         answer = _HANDLERS[event.moment](firing)
         result = answer.kind if answer else "silent"
         return json.dumps(adapter.render(event, answer)) if answer else ""
+    except Exception as error:
+        result = f"failed ({getattr(error, 'code', type(error).__name__)})"
+        raise
     finally:
         database.close()
         if is_lasting:

@@ -50,6 +50,6 @@ def unsaved_orders(firing: Firing) -> list[str]:
         os.path.getmtime(os.path.join(store.bank.root, path))
         for store in stores(firing.bank)
         for path in scan_folder(store.bank.root, store.folder, (".md",), recursive=True)
-        if "handoff" not in path.removeprefix(store.folder)
+        if not path.startswith(f"{store.folder}/handoffs/")
     ]
     return [order for order, given in orders.items() if given > max(written, default=0) + _CLOCK_TICK]

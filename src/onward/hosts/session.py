@@ -6,6 +6,7 @@ import json
 import os
 import sqlite3
 import time
+from collections.abc import Collection
 from typing import Any
 
 from onward.base.userdirs import project_state
@@ -88,6 +89,16 @@ def leave_receipt(folder: str, host: str, event: str, result: str) -> None:
         is_full = file.tell() > _RECEIPT_BYTES
     if is_full:
         os.replace(location, location + ".1")
+
+
+def forget_receipts(root: str, hosts: Collection[str]) -> None:
+    """Old receipts of a host that was taken out would pass for those of a plugin."""
+    from onward.base.files import remove, write_atomic
+
+    if left := receipts(root):
+        kept = "".join(json.dumps(each) + "\n" for each in left if each["host"] not in hosts)
+        write_atomic(location := os.path.join(state_folder(root), RECEIPTS), kept.encode())
+        remove(location + ".1")
 
 
 def receipts(root: str) -> list[dict[str, Any]]:

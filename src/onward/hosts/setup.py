@@ -22,6 +22,7 @@ from onward.base.lock import locked
 from onward.base.userdirs import common_git_dir, project_state, user_state
 from onward.hosts.edits import Edit
 from onward.hosts.places import host_folder
+from onward.hosts.session import forget_receipts
 from onward.hosts.wiring import HOSTS, Site, edits_of
 from onward.project.workspace import Workspace
 
@@ -133,6 +134,7 @@ class Setup:
             ledger["folders"] = list(filter(os.path.isdir, ledger["folders"]))
             ledger["applied"] = {part: at for part, at in ledger["applied"].items() if part not in parts}
             self._save(ledger)
+        forget_receipts(self.site.root, parts)
         return steps
 
     def _edits(self, parts: Sequence[str]) -> dict[str, list[Edit]]:

@@ -40,19 +40,7 @@ def note_start(firing: Firing) -> None:
 
 
 def hold(firing: Firing) -> Answer | None:
-    event, payload = firing.event, firing.event.payload
-    is_again = payload.get("stop_hook_active") or payload.get("loop_count")
-    was_cut_short = payload.get("status") in ("aborted", "error")
-    is_asking = is_question(event.text("last_assistant_message", "prompt_response"))
-    if (
-        not firing.is_tracked
-        or is_again
-        or was_cut_short
-        or is_asking
-        or firing.session.all("asking").get("")
-    ):
-        return None
-    if event.text("permission_mode") == "plan" or not firing.setting("stop"):
+    if not firing.is_tracked or _may_stop(firing) or not firing.setting("stop"):
         return None
     reasons = _unproven(firing) + [
         f'The user gave a standing order: "{order}" If it is meant to last, save it: '
@@ -60,6 +48,18 @@ def hold(firing: Firing) -> Answer | None:
         for order in unsaved_orders(firing)[:3]
     ]
     return Answer("hold", "\n".join([HOLD, *reasons])) if reasons else None
+
+
+def _may_stop(firing: Firing) -> bool:
+    event, payload = firing.event, firing.event.payload
+    was_held = payload.get("stop_hook_active") or payload.get("loop_count")
+    was_cut_short = payload.get("status") in ("aborted", "error")
+    # Cursor sends the reply in an event of its own, and not to the hooks that it borrows from Claude Code.
+    was_asking = firing.session.all("asking").get("", event.is_borrowed)
+    is_asking = is_question(event.text("last_assistant_message", "prompt_response"))
+    return bool(
+        was_held or was_cut_short or was_asking or is_asking or event.text("permission_mode") == "plan"
+    )
 
 
 def _unproven(firing: Firing) -> list[str]:
