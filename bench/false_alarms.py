@@ -18,7 +18,6 @@ PRETTIER = ["prettier", "--write", "--no-config", "--print-width=60", "--single-
 FORMATTERS = {
     "python": ["ruff", "format", "--isolated", "--line-length=60", "--config=format.quote-style='single'"],
     "javascript": [*PRETTIER, "--arrow-parens=avoid"],
-    "go": ["gofmt", "-s", "-w"],
     "rust": ["rustfmt", "--edition=2021", "--config=max_width=60"],
     "java": ["google-java-format", "--replace"],
 }
@@ -52,9 +51,9 @@ def run(folder):
     shutil.copytree(sources, copy := folder / "copy")
     paths = sorted(each.relative_to(copy).as_posix() for each in copy.rglob("*") if each.is_file())
     paths = [path for path in paths if family_of(path) and re.search(IS_TEST, (copy / path).read_bytes())]
-    for language, formatter in FORMATTERS.items():
+    for language in ADDED:
         files = [path for path in paths if family_of(path).module == language]
-        if files and shutil.which(formatter[0]):
+        if files and (formatter := FORMATTERS.get(language)) and shutil.which(formatter[0]):
             subprocess.run([*formatter, *files], cwd=copy, capture_output=True)
         tried, wrong = Counter(), Counter()
         for path in files:

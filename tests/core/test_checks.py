@@ -113,7 +113,8 @@ def test_checks_leave_gits_own_files_alone_even_when_the_bank_is_ignored(repo):
 
 def test_a_check_that_edits_the_tree_proves_nothing_but_first_run_litter_is_fine(repo):
     repo.write("code.txt", "one")
-    for command, name in (("echo two > code.txt", "code.txt"), ("echo more >> out.log", "out.log")):
+    edits = ("echo two > code.txt", "chmod +x code.txt", "rm code.txt", "echo more >> out.log")
+    for command, name in ((edit, edit.split()[-1]) for edit in edits):
         assert name in repo.refused("done", repo.add("Work", "--check", command))["message"]
     assert repo.json("done", repo.add("Work", "--check", "touch Cargo.lock"))["task"]["proof"] == "proven"
 

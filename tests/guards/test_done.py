@@ -283,6 +283,14 @@ def test_other_tasks_in_the_checkout_answer_for_their_own_changes(shop):
     assert shop.proof() == "proven"
 
 
+def test_another_tasks_later_edit_to_the_file_hides_nothing(shop):
+    shop.start().repo.replace(TESTS, ONE, "")
+    other = shop.project.start(shop.project.add("More").id).id
+    shop.repo.replace(TESTS, TWO, TWO + "    assert total([]) == 0\n")
+    shop.proof(other)
+    assert shop.rules() == ["test-deleted"]
+
+
 def test_a_successor_answers_for_the_tests_that_were_changed_before_it(shop):
     shop.start().delete_test()
     heir = shop.project.add("Again").id

@@ -77,7 +77,7 @@ def baseline(project: Workspace, task: Task, *, echo: Echo | None = None) -> lis
     now, runs = runner.worktree.snapshot(), list["Run"]()
     for each in checks_of(project, project.plan(), task):
         runs += runner.run([each], now, reuse=True)
-        now = runner.worktree.snapshot()
+        now = runner.worktree.again(now)
     project.record(task.id, *(run.record() for run in runs if not run.reused))
     return runs
 

@@ -5,11 +5,8 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import NamedTuple
 
-from onward.base.errors import OnwardError
-from onward.base.files import remove
 from onward.base.git import ask, git
 from onward.proof.tree import Edit, Snapshot, Worktree, raw_edits
 
@@ -74,7 +71,7 @@ def without(worktree: Worktree, edits: Mapping[str, Edit], theirs: Mapping[str, 
     left = {}
     for path, (old, new) in edits.items():
         if their := theirs.get(path):
-            is_plain = old in their or new == their.new or not (old and their.old and their.new)
+            is_plain = old in their or not (old and their.old and their.new)
             old = their.new if is_plain else _merged(worktree, old, their)
         if old != new:
             left[path] = Edit(old, new)
@@ -83,21 +80,9 @@ def without(worktree: Worktree, edits: Mapping[str, Edit], theirs: Mapping[str, 
 
 def _merged(worktree: Worktree, ours: str | None, their: Edit) -> str | None:
     """A file with both edits or, if they conflict, with theirs."""
-    versions = (ours, their.old, their.new)
-    contents, folder = worktree.read(versions), worktree.bank.scratch("tmp")
-    names = [os.path.join(folder, os.urandom(6).hex()) for _ in versions]
-    try:
-        for name, version in zip(names, versions, strict=True):
-            with open(name, "wb") as file:
-                file.write(contents[version])
-        with suppress(OnwardError):
-            merged = worktree.git("merge-file", "--stdout", *names)
-            blob = worktree.git("hash-object", "-w", "--stdin", stdin=merged).decode().strip()
-            return f"{str(their.new).partition(' ')[0]} {blob}"
-        return their.new
-    finally:
-        for name in names:
-            remove(name)
+    from onward.proof.undoing import merged
+
+    return merged(worktree, ours, *their) or their.new
 
 
 def _commits(worktree: Worktree, revisions: str) -> Iterator[_Commit]:

@@ -131,7 +131,7 @@ class Runner:
             if not self._goes_on(runs[-1]):
                 break
         has_new_pass = any(self._goes_on(run) and not run.reused for run in runs)
-        return runs, self.worktree.snapshot() if has_new_pass else before
+        return runs, self.worktree.again(before) if has_new_pass else before
 
     def _reused(self, check: Check, tree: str) -> Run | None:
         """The receipt is in the cache, not the evidence: a pass that arrives as text is not trusted."""

@@ -31,12 +31,18 @@ class Edit(NamedTuple):
     new: str | None
 
 
+class _Index(NamedTuple):
+    content: bytes
+    time: int
+
+
 class Snapshot:
     """Every tracked and untracked file that git does not ignore, less the bank's bookkeeping."""
 
-    def __init__(self, listing: bytes, tree: str = "") -> None:
+    def __init__(self, listing: bytes, tree: str = "", index: _Index | None = None) -> None:
         self._listing = listing  # "tag mode blob stage\tpath\0" for each file
         self.tree = tree  # the ID of a git tree, if the snapshot was kept
+        self.index = index  # git's index for it, if that alone can show a change
 
     @cached_property
     def files(self) -> dict[str, str]:
@@ -48,7 +54,11 @@ class Snapshot:
         """A digest of the files that match `paths`. If none does, or there are no `paths`, of all."""
         wanted = matcher(paths)
         chosen = [f"{blob} {path}" for path, blob in self.files.items() if wanted(path)] if paths else []
-        return sha256(os.fsencode("\0".join(chosen)) or self._listing).hexdigest()[:32]
+        return sha256(os.fsencode("\0".join(chosen))).hexdigest()[:32] if chosen else self._digest
+
+    @cached_property
+    def _digest(self) -> str:
+        return sha256(self._listing).hexdigest()[:32]
 
     def differences(self, other: Snapshot) -> list[str]:
         if self._listing == other._listing:
@@ -70,18 +80,28 @@ class Worktree:
     def snapshot(self, *, keep: bool = False) -> Snapshot:
         """`keep` also stores it as a git tree, to compare with or go back to."""
         with self.staged() as env:
-            listing = self._list(env)
+            listing, index = self._list(env), _saved(env["GIT_INDEX_FILE"])
             # Git does not look at files that are marked assume-unchanged or skip-worktree.
-            if any(tag in b"\0" + listing for tag in (b"\0h ", b"\0S ", b"\0s ")):
+            if listing.count(b"\0H ") + listing.startswith(b"H ") < listing.count(b"\0"):
                 flagged = [entry.partition("\t")[2] for entry in split(listing) if entry[0] != "H"]
                 present = [path for path in flagged if os.path.lexists(os.path.join(self.root, path))]
                 for option, paths in (("--no-assume-unchanged", flagged), ("--no-skip-worktree", present)):
                     names = b"".join(os.fsencode(path) + b"\0" for path in paths)
                     git(self.root, "update-index", option, "-z", "--stdin", env=env, stdin=names)
                 self._add(env)
-                listing = self._list(env)
+                listing, index = self._list(env), None
             tree = git(self.root, *_QUIET, "write-tree", "--missing-ok", env=env) if keep else b""
-        return Snapshot(listing + self._submodules(listing), tree.decode().strip())
+        nested = self._submodules(listing)
+        return Snapshot(listing + nested, tree.decode().strip(), None if _SUBMODULE in listing else index)
+
+    def again(self, before: Snapshot) -> Snapshot:
+        """The tree now. Finding that it is still `before` takes one look and no staging."""
+        if before.index:
+            with self._index(before.index) as env:
+                asked = ("--modified", "--others", "--exclude-standard")
+                if not git(self.root, "ls-files", *asked, *self.pathspec, env=env):
+                    return before
+        return self.snapshot()
 
     def git(self, *arguments: str, stdin: bytes = b"", check: bool = True) -> bytes:
         """Run git so that it sees the snapshots as well as the repository's own objects."""
@@ -113,20 +133,19 @@ class Worktree:
     @contextmanager
     def staged(self) -> Iterator[dict[str, str]]:
         """The environment in which git's index holds the working tree."""
-        with self._index() as env:
-            with suppress(FileNotFoundError), open(self._places[0], "rb") as original:
-                with open(env["GIT_INDEX_FILE"], "wb") as copy:
-                    copy.write(original.read())
-                # Git rereads the files that are as new as the index, so the copy keeps its time.
-                status = os.fstat(original.fileno())
-                os.utime(copy.name, ns=(status.st_atime_ns, status.st_mtime_ns))
+        with self._index(_saved(self._places[0])) as env:
             self._add(env)
             yield env
 
     @contextmanager
-    def _index(self) -> Iterator[dict[str, str]]:
+    def _index(self, saved: _Index | None) -> Iterator[dict[str, str]]:
         index = os.path.join(self.bank.scratch("tmp"), f"index-{os.urandom(6).hex()}")
         try:
+            if saved:
+                with open(index, "wb") as file:
+                    file.write(saved.content)
+                # Git rereads the files that are as new as the index, so the copy keeps its time.
+                os.utime(index, ns=(saved.time, saved.time))
             yield self.env | {"GIT_INDEX_FILE": index}
         finally:
             remove(index)
@@ -177,6 +196,14 @@ class Worktree:
                 inner = Worktree(self.bank, location).snapshot()._listing.split(b"\0")[:-1]
                 nested += b"".join(line.replace(b"\t", b"\t" + path + b"/", 1) + b"\0" for line in inner)
         return nested
+
+
+def _saved(location: str) -> _Index | None:
+    try:
+        with open(location, "rb") as file:
+            return _Index(file.read(), os.fstat(file.fileno()).st_mtime_ns)
+    except FileNotFoundError:
+        return None
 
 
 def raw_edits(fields: Sequence[str]) -> dict[str, Edit]:
