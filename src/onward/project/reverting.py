@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from onward.base import clock, git
 from onward.base.errors import OnwardError, UsageError
+from onward.base.files import locate
 from onward.base.globs import matcher
+from onward.base.system import folder_entries
 from onward.base.text import clip, some
 from onward.plan.model import Task
 from onward.project.reading import current_task
@@ -17,8 +20,10 @@ from onward.project.workspace import Workspace
 from onward.proof import checkpoints, undoing
 from onward.proof.changes import Origin, changes_since
 from onward.proof.checkpoints import Checkpoint
-from onward.proof.evidence import Record, evidence_path
+from onward.proof.evidence import FOLDER, Record, evidence_path
 from onward.proof.tree import Edit, Snapshot, Worktree
+
+_CLOCK_SLACK = 2  # seconds; FAT counts in twos
 
 
 class Reverted(NamedTuple):
@@ -116,16 +121,9 @@ def _of_task(
     done = {} if evidence.origin else evidence.last("done") or {}
     began, ended = _tree(start), _tree(done) if done else now.tree
     _between(worktree, task.id, began, ended)
-    spans = []
-    for other in plan.tasks(states=["completed"], retired=True):
-        records = project.evidence(other.id)
-        last = records.last("done") or {}
-        if other.id != task.id and str(start.get("at")) <= str(last.get("at")) <= str(
-            done.get("at", clock.now())
-        ):
-            spans.append((str(last.get("at")), _tree(finished_origin(records)), _tree(last)))
+    spans = _finished_between(project, task, str(start.get("at")), str(done.get("at", clock.now())))
     # Times count in seconds, so the tasks just before and just after are told by their trees.
-    others = [worktree.diff(old, new) or {} for _, old, new in sorted(spans) if old != ended and new != began]
+    others = [worktree.diff(old, new) or {} for _, old, new in spans if old != ended and new != began]
     origin = Origin(str(start.get("base") or ""), began, evidence_path(project.bank, task.id))
     if done:
         head = str(done.get("commit") or "")
@@ -137,6 +135,18 @@ def _of_task(
     theirs, ours = matcher(pattern for scope in scopes for pattern in scope), matcher(task.scope)
     edits = {path: edit for path, edit in edits.items() if ours(path) or not theirs(path)}
     return edits, tangled & edits.keys()
+
+
+def _finished_between(project: Workspace, task: Task, first: str, last: str) -> list[tuple[str, str, str]]:
+    """When each other task was finished, with its trees at `start` and `done`. Older files are not read."""
+    spans = []
+    for entry in folder_entries(locate(project.root, project.bank.path(FOLDER))):
+        written = time.gmtime(entry.stat(follow_symlinks=False).st_mtime + _CLOCK_SLACK)
+        if time.strftime("%Y-%m-%dT%H:%M:%SZ", written) >= first and entry.name != f"{task.id}.jsonl":
+            evidence = project.evidence(entry.name.removesuffix(".jsonl"))
+            if (done := evidence.last("done")) and first <= str(done.get("at")) <= last:
+                spans.append((str(done.get("at")), _tree(finished_origin(evidence)), _tree(done)))
+    return sorted(spans)
 
 
 def _own(

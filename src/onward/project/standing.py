@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from onward.bank.layout import HISTORY, TECH_STACK
+from onward.bank.layout import TECH_STACK
 from onward.base.errors import OnwardError, UsageError, did_you_mean
 from onward.base.secrets import mask
 from onward.base.text import clip, one_line
-from onward.plan.model import Task
+from onward.plan.model import Milestone, Task
 from onward.plan.view import Plan
 from onward.project.workspace import Workspace
 from onward.proof.checks import Check
@@ -34,14 +34,16 @@ class Replaced(NamedTuple):
     subjects: list[str]
 
 
-def finished_work(project: Workspace, plan: Plan) -> Iterator[Finished]:
-    for task in plan.tasks(states=["completed"], retired=True):
+def finished_work(
+    project: Workspace, plan: Plan, wanted: Callable[[Task | Milestone], bool]
+) -> Iterator[Finished]:
+    for task in filter(wanted, plan.tasks(states=["completed"], retired=True)):
         evidence = project.evidence(task.id)
         yield Finished(
             task.id, task.title, task.path, task.line, standing_checks(task, evidence), evidence, task
         )
     for milestone in plan.milestones(retired=True):
-        if milestone.path.startswith(project.bank.path(HISTORY)):
+        if milestone.retired and wanted(milestone):
             evidence = project.evidence(milestone.id)
             listed = (evidence.last("closed") or {}).get("checks")
             if listed and isinstance(listed, list):
@@ -87,7 +89,7 @@ def replace_check(
         plan = writer.plan
         name = only and next((each.id for each in plan.milestones(retired=True, only=only)), None)
         name = name or (only and plan.task(only).id)
-        work = [each for each in finished_work(project, plan) if not name or each.id == name]
+        work = list(finished_work(project, plan, lambda each: not name or each.id == name))
         holders = [each for each in work if command in each.commands]
         if not holders:
             hint = did_you_mean(command, {each for held in work for each in held.commands})

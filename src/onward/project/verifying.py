@@ -13,6 +13,7 @@ from onward.base import git
 from onward.base.errors import OnwardError, Problem
 from onward.base.globs import matcher
 from onward.base.markdown import Document
+from onward.plan.model import Milestone, Task
 from onward.project import inputs, tidying
 from onward.project.standing import Finished, finished_work, readable_project_checks
 from onward.project.workspace import Workspace
@@ -66,11 +67,10 @@ def verify(
     """Run each distinct check once. `since` keeps to a branch's work; `prove` records proof for claimed rows."""
     plan, runner, home = project.plan(), project.runner("verify", echo), project.bank.home
     shared = [each for each in readable_project_checks(project, plan) if each.moment != "milestone"]
-    work, waivers = list(finished_work(project, plan)), []
+    branch = None if since is None else _Branch(project, since)
+    work = list(finished_work(project, plan, lambda each: not branch or branch.touches(each)))
     problems = plan.index.problems(_HIDING)
-    if since is not None:
-        branch = _Branch(project, since)
-        work, waivers = list(filter(branch.touches, work)), branch.waivers()
+    if branch:
         shared = [each for each in shared if not each.paths or any(map(matcher(each.paths), branch.changed))]
         problems = [each for each in problems if each.path in branch.changed]
     if prove and runner.worktree.diff("HEAD", runner.worktree.snapshot(keep=True).tree) != {}:
@@ -82,13 +82,13 @@ def verify(
     judge = _Judge(project, runs, shared, work)
     verdicts = [judge.of_project(check) for check in shared]
     verdicts += [judge.of_requirement(note, command) for note, command in required]
-    judge.track(PROJECT, project.evidence(PROJECT), verdicts, is_whole=since is None)
-    verdicts += filter(None, (judge.of_work(each, prove=prove, is_strict=since is not None) for each in work))
+    judge.track(PROJECT, project.evidence(PROJECT), verdicts, is_whole=not branch)
+    verdicts += filter(None, (judge.of_work(each, prove=prove, is_strict=bool(branch)) for each in work))
     if judge.records:
         with project.bank.change():
             for subject, record in judge.records:
                 project.record(subject, record)
-    verdicts = sorted(verdicts + waivers, key=lambda verdict: verdict.passed)
+    verdicts = sorted(verdicts + (branch.waivers() if branch else []), key=lambda verdict: verdict.passed)
     return Verified(all(each.passed for each in verdicts) and not problems, verdicts, runs, problems)
 
 
@@ -221,17 +221,15 @@ class _Branch:
                 rows = StatusReader(Document(old), path, named[1]).rows()
                 self._finished_before |= {row.id: row.clauses for row in rows if row.state == "completed"}
 
-    def touches(self, work: Finished) -> bool:
+    def touches(self, work: Task | Milestone) -> bool:
         """Whether the branch finished or edited it, or changed a file in its scope or one that it consumed."""
         if evidence_path(self.project.bank, work.id) in self.changed:
             return True
-        if not work.task:
+        if not isinstance(work, Task):
             return False
-        if work.path in self.changed and self._finished_before.get(work.id) != work.task.clauses:
+        if work.path in self.changed and self._finished_before.get(work.id) != work.clauses:
             return True
-        patterns = [
-            each.partition("::")[0] for each in (*work.task.scope, *work.task.clauses.get("consumes", ()))
-        ]
+        patterns = [each.partition("::")[0] for each in (*work.scope, *work.clauses.get("consumes", ()))]
         return bool(patterns) and any(map(matcher(patterns), self.changed))
 
     def waivers(self) -> list[Verdict]:

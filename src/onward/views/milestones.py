@@ -37,10 +37,11 @@ def review_view(review: Review, *, is_new: bool) -> View:
             "Fix each P1 and P2, then review the whole again.",
             f"Next: onward milestone review {name}",
         ]
+    where = f" (`git diff {review.base[:12]}`, and untracked files)" if review.base else ""
     lines += [f"{key.title()}: {clip(fields[key], 800)}" for key in ("goal", "acceptance") if fields.get(key)]
     return [
         *lines,
-        f"Read all of its changes{f' (`git diff {review.base[:12]}`, and untracked files)' if review.base else ''} against these.",
+        f"Read all of its changes{where} against these.",
         f'If you find faults: `onward milestone review {name} --finding "P1: TEXT"`, once for all of them.',
         "P1 (wrong or unsafe) and P2 (short of the acceptance) block; P3 becomes a candidate direction.",
         f"Next: onward milestone close {name} --reviewed",
