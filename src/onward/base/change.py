@@ -6,8 +6,11 @@ import json
 import os
 from hashlib import sha256
 
+from onward.base import system
 from onward.base.errors import OnwardError
-from onward.base.files import MAX_BYTES, locate, read_located, read_text, remove, stage, write_atomic
+from onward.base.files import MAX_BYTES, locate, read_located, remove, stage, write_atomic
+
+_MANY = 200  # files, past which one flush of everything is quicker than one for each
 
 
 class Change:
@@ -17,11 +20,13 @@ class Change:
         self.root = root
         self.before: dict[str, str | None] = {}
         self._after: dict[str, str | None] = {}
+        self._locations: dict[str, str] = {}
 
     def read(self, path: str) -> str | None:
         """The file as this change would leave it."""
         if path not in self.before:
-            self.before[path] = read_text(self.root, path)
+            self._locations[path] = locate(self.root, path)
+            self.before[path] = read_located(self._locations[path], path)
         return self._after.get(path, self.before[path])
 
     def write(self, path: str, text: str | None) -> None:
@@ -40,13 +45,17 @@ class Change:
     def commit(self, journal: str) -> None:
         """Stage every file, record the renames in `journal`, then do them. The caller holds the lock."""
         steps: list[tuple[str, str | None, str | None]] = []
+        edits = self.edits
+        flush_all = system.FLUSH_ALL if len(edits) > _MANY else None
         try:
-            for path, text in self.edits.items():
-                location = locate(self.root, path)
-                staged = None if text is None else stage(location, _encode(path, text))
+            for path, text in edits.items():
+                location = self._locations[path]
+                staged = None if text is None else stage(location, _encode(path, text), durable=not flush_all)
                 steps.append((location, staged, _digest(self.before[path])))
-            for path in self.edits:
-                if read_text(self.root, path) != self.before[path]:
+            if flush_all:
+                flush_all()
+            for path in edits:
+                if read_located(self._locations[path], path) != self.before[path]:
                     raise OnwardError("changed", f"{path} was edited meanwhile", "run the command again")
             if len(steps) > 1:
                 write_atomic(journal, json.dumps(steps).encode())

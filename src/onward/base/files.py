@@ -13,18 +13,22 @@ MAX_BYTES = 32 * 1024 * 1024
 
 def is_inside(root: str, path: str) -> bool:
     """Whether `path`, with its links followed, is `root` or below it. `root` has no links."""
-    return os.path.join(os.path.realpath(os.path.join(root, path)), "").startswith(os.path.join(root, ""))
+    return _is_below(root, os.path.realpath(os.path.join(root, path)))
+
+
+def _is_below(root: str, location: str) -> bool:
+    return (location + os.sep).startswith(root.removesuffix(os.sep) + os.sep)
 
 
 def locate(root: str, path: str) -> str:
     """The real location of `path`, which must be below `root`."""
-    if not is_inside(root, path):
+    if not _is_below(root, location := os.path.realpath(os.path.join(root, path))):
         raise OnwardError(
             "outside-repository",
             f"{path} leads outside the repository",
             "keep the file itself in the repository, not a link to it",
         )
-    return os.path.realpath(os.path.join(root, path))
+    return location
 
 
 def relative(root: str, path: str) -> str:
@@ -56,18 +60,20 @@ def read_located(location: str, name: str) -> str | None:
         ) from None
 
 
-def stage(location: str, data: bytes, mode: int = 0o666) -> str:
-    """Write `data` durably beside `location`, with that file's permissions, and return where."""
+def stage(location: str, data: bytes, mode: int = 0o666, *, durable: bool = True) -> str:
+    """Write `data` beside `location`, with that file's permissions, and return where."""
     folder, name = os.path.split(location)
-    os.makedirs(folder, exist_ok=True)
+    if not os.path.isdir(folder):
+        os.makedirs(folder, exist_ok=True)
     staged = os.path.join(folder, f".{name[:100]}.{os.urandom(4).hex()}.onward-tmp")
     try:
         with open(staged, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
             with suppress(FileNotFoundError):
                 os.chmod(staged, stat.S_IMODE(os.stat(location).st_mode))
             file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
     except BaseException:
         remove(staged)
         raise

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from onward.base.errors import OnwardError
+
+# Waits until all written data is on disk. Elsewhere there is no such call, or it does not wait.
+FLUSH_ALL: Callable[[], None] | None = os.sync if sys.platform == "linux" else None
 
 # Runs its arguments with no input. Its own input is a pipe that closes when the parent dies, however it
 # dies; a watcher then ends the whole process group.

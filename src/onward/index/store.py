@@ -110,21 +110,25 @@ class Index:
         self._database = None
 
     def _refresh(self, database: Database) -> None:
-        behind = [source for source in self.sources if not self._is_current(database, source)]
+        version = database.execute("PRAGMA data_version").fetchall()
+        scanned = [(source, source.scan()) for source in self.sources]
+        behind = [each for each in scanned if not self._is_current(database, *each)]
         if behind:
             with database:
                 database.execute("BEGIN IMMEDIATE")
-                if sum(self._update(database, source) for source in behind) and self.link:
+                if database.execute("PRAGMA data_version").fetchall() != version:
+                    # Another process wrote meanwhile, perhaps a newer view than ours.
+                    behind = [(source, source.scan()) for source, _ in behind]
+                if sum(self._update(database, *each) for each in behind) and self.link:
                     self.link(database)
 
-    def _is_current(self, database: Database, source: Source) -> bool:
+    def _is_current(self, database: Database, source: Source, listing: Listing) -> bool:
         sql = """SELECT 1 FROM listings WHERE source = ?1 AND listing = ?2 AND NOT EXISTS
             (SELECT 1 FROM files INDEXED BY unsettled_files WHERE source = ?1 AND NOT settled)"""
-        return bool(database.execute(sql, (source.name, marshal.dumps(source.scan(), 2))).fetchall())
+        return bool(database.execute(sql, (source.name, marshal.dumps(listing, 2))).fetchall())
 
-    def _update(self, database: Database, source: Source) -> bool:
+    def _update(self, database: Database, source: Source, listing: Listing) -> bool:
         """Load what changed, and say whether anything did."""
-        listing = source.scan()  # again, now that no other process can write an older view over ours
         sql = "SELECT path, CASE WHEN settled THEN stamp END FROM files WHERE source = ?"
         known = dict(database.execute(sql, (source.name,)))
         suspects = [path for path, stamp in listing.items() if known.get(path) != stamp]

@@ -1,0 +1,86 @@
+"""Architecture decision records, in Nygard's form and in MADR."""
+
+import re
+from typing import Any
+
+from onward.bank.fields import by_name, fields
+from onward.base.markdown import Document
+from onward.importers.harvest import Harvest, stem, text_of
+
+PLACES = tuple(
+    f"{parent}{name}"
+    for parent in ("", "doc/", "docs/", "doc/*/", "docs/*/")
+    for name in ("adr", "adrs", "ADR", "decisions")
+)
+MARKS = ("**/[0-9]*.md", "**/adr*[0-9]*.md")
+_NUMBERED = re.compile(r"(?i)(?:adr[-_ ]?)?0*(\d{1,14})")
+_REFERENCE = re.compile(
+    r"(?i)\]\((?:[^()\s]*/)?(?:adr[-_]?)?0*(\d+)[^()\s/]*\)|(?:\badr[-_ ]?|\[|^\s*#?)0*(\d+)"
+)
+
+
+def read(harvest: Harvest, folder: str) -> None:
+    records = []
+    for path, text in harvest.texts(folder):
+        if (match := _NUMBERED.match(stem(path))) and not re.search(
+            r"(?i)^\W*template$", stem(path)[match.end() :]
+        ):
+            records.append((match[1], path, *harvest.front_matter(path, text)))
+        else:
+            harvest.skip(path, "is not a numbered record")
+    # Each category folder may number its records from 1.
+    names = {(path.rpartition("/")[0], number): _name(folder, path) for number, path, _, _ in records}
+    successors: dict[str, str] = {}
+    for number, path, given, body in records:
+        document, shelf, name = Document(body), path.rpartition("/")[0], _name(folder, path)
+        status, links = _status(document, given)
+        for relation, targets in re.findall(r"(?im)\b(super[sc]eded[ _-]by|super[sc]edes)\b\W*?(.*)$", links):
+            for match in _REFERENCE.finditer(targets.lstrip(":* ")):
+                if (other := names.get((shelf, match[1] or match[2]), name)) != name:
+                    old, new = (other, name) if relation.lower().endswith("s") else (name, other)
+                    if old == name or standing(status, "")["kind"] == "decision":
+                        successors[old] = new
+        title = text_of(given.pop("title", "")) or (document.headings[0].title if document.headings else name)
+        aliases = [f"ADR-{number:0>{width}}" for width in (4, 3, 1)]
+        harvest.note(path, body, name, given, aliases=list(dict.fromkeys(aliases)), **standing(status, title))
+    harvest.notes = [note._replace(superseded_by=successors.get(note.id, "")) for note in harvest.notes]
+
+
+def standing(status: str, title: str) -> dict[str, Any]:
+    """A record's kind, status and title as a note. One that was never accepted is not a decision."""
+    word = "".join(re.findall("[a-z]+", status.lower())[:1])
+    if word in ("superseded", "superceded", "replaced"):
+        return {"kind": "decision", "status": "superseded", "title": title}
+    if word in ("deprecated", "rejected", "obsolete", "withdrawn"):
+        return {"kind": "fact", "status": "retired", "title": f"{title} ({word})"}
+    if word in (
+        "",
+        "accepted",
+        "approved",
+        "active",
+        "adopted",
+        "implemented",
+        "decided",
+        "amended",
+        "supersedes",
+    ):
+        return {"kind": "decision", "title": title}
+    return {"kind": "fact", "title": f"{title} ({status.strip('*_`. ').lower()[:40]})"}
+
+
+def _name(folder: str, path: str) -> str:
+    return path.removeprefix(f"{folder}/").rpartition(".")[0]
+
+
+def _status(document: Document, given: dict[str, Any]) -> tuple[str, str]:
+    """The status, and the lines that may name other records."""
+    sections = [heading.at for heading in document.headings if heading.level > 1]
+    said = by_name(fields(document, 0, sections[0] if sections else None))
+    said |= {key: text_of(value) for key, value in given.items()}
+    lines = [f"{key}: {value}" for key, value in said.items() if key.startswith(("status", "super"))]
+    status = said.get("status", "")
+    for section in filter(None, map(document.section, ("Status", "Links"))):
+        below = [line.strip() for line in document.lines[section.at + 1 : section.end] if line.strip()]
+        lines += below
+        status = status or "".join(below[:1] if section.title.lower() == "status" else ())
+    return status, "\n".join(lines)
