@@ -9,14 +9,35 @@ PROJECTS = [
     ("beads/fwojciec-locdoc", "beads", ".beads", {"completed": 154, "pending": 4}, 0, 0),
     ("beads/11me-light-session", "beads", ".beads", {"completed": 12, "in_progress": 3}, 0, 0),
     ("backlog-md/MrLesk-Backlog.md", "backlog-md", "backlog", None, None, 7),
-    ("spec-kit/smart-mcp-proxy-mcpproxy-go", "spec-kit", "specs", {"completed": 2454, "pending": 565}, None, 0),
-    ("task-master/Alivanroy-Typosentinel", "task-master", ".taskmaster", {"completed": 33, "pending": 12, "in_progress": 1}, 0, 0),
+    (
+        "spec-kit/smart-mcp-proxy-mcpproxy-go",
+        "spec-kit",
+        "specs",
+        {"completed": 2454, "pending": 565},
+        None,
+        0,
+    ),
+    (
+        "task-master/Alivanroy-Typosentinel",
+        "task-master",
+        ".taskmaster",
+        {"completed": 33, "pending": 12, "in_progress": 1},
+        0,
+        0,
+    ),
     ("adr/adr-madr", "adr", "docs/decisions", {}, 19, 2),
     ("adr/0x0wRangler-stockerly", "adr", "docs/architecture/adr", {}, 2, 0),
-    ("tackle/alph0x-Tackle", "tackle", "docs/seeds/tackle-2.0-pristine-backup", {"completed": 9, "cancelled": 1}, None, 1),
+    (
+        "tackle/alph0x-Tackle",
+        "tackle",
+        "docs/seeds/tackle-2.0-pristine-backup",
+        {"completed": 9, "cancelled": 1},
+        None,
+        1,
+    ),
     ("cline/1w2w3y-gpt-image-1-playground", "cline", "memory-bank", {}, 6, 0),
     ("claude-memory/0x0wRangler-stockerly", "claude-memory", ".claude/memory", {}, 15, 1),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize(("folder", "format", "source", "tasks", "notes", "skipped"), PROJECTS)
@@ -37,7 +58,7 @@ def test_real_projects(bare, corpus, folder, format, source, tasks, notes, skipp
     assert {task.proof for task in listed} <= {"none", "claimed"}
     assert all(task.is_open for task in project.list()) and project.status().problems == []
     assert bool(project.next().task) == bool(project.list())
-    assert [each for each in bare.json("lint", "onward")["findings"]] == []
+    assert bare.json("lint", "onward")["findings"] == []
     assert bare.json("import", format, source, "--apply")["new"] == 0 and bare.files() == after
 
     if format == "backlog-md":

@@ -148,7 +148,8 @@ def test_tackle(repo):
     plan = "docs/plans/tax"
     repo.write(
         f"{plan}/task-board.md",
-        "| Status | Task | What | Depends on |\n|-|-|-|-|\n| Complete | T-01 | Base | |\n| Ready to run | T-02 | Add tax | T-01 |\n\n"
+        "| Status | Task | What | Depends on |\n|-|-|-|-|\n| Complete | T-01 | Base | |\n"
+        "| Ready to run | T-02 | Add tax | T-01 |\n\n"
         "| Obligation | What | State |\n|-|-|-|\n| O-01 | Tell sales | Open |\n",
     )
     script = "test -f 'a'\ntest -f b"
