@@ -152,8 +152,8 @@ def test_calls_follow_imports_aliases_and_scopes(bare):
     assert places(coding.callers(project, "other.py::cents").callers) == ["src/shop/other.py:4"]
     assert places(coding.callers(project, "Cart").callers) == ["src/shop/pay.py:6"]
     assert [each.path for each in coding.impact(project, ["RATE"]).tests] == ["tests/test_pay.py"]
-    assert not coding.find(project, "cent").exact
-    assert coding.find(project, "%").symbols == []
+    assert [len(part) for part in coding.find(project, "cent")] == [0, 2, 0]
+    assert coding.find(project, "%").similar == []
 
 
 @pytest.mark.parametrize("language", LANGUAGES)

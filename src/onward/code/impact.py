@@ -10,9 +10,9 @@ from onward.code.graph import Graph, Symbol
 
 # Files of one Go or Java package need no import, so there a used name is the edge.
 NEIGHBOURS = """SELECT c.path AS path, min(c.line) AS line, s.path AS target, min(s.kind = 'method') AS by_name
-    FROM sources home JOIN symbols s USING (path) JOIN calls c ON c.name = s.short
+    FROM sources home CROSS JOIN symbols s USING (path) CROSS JOIN calls c ON c.name = s.short
     JOIN sources away ON away.path = c.path AND away.package = home.package
-    WHERE home.package IS NOT NULL AND c.path != s.path AND away.is_test >= home.is_test AND {}
+    WHERE home.package > '' AND c.path != s.path AND away.is_test >= home.is_test AND {}
     GROUP BY c.path, s.path"""
 
 

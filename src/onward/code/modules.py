@@ -50,7 +50,8 @@ class Modules:
         """Nothing for a module from outside the project. The module "" is the file itself."""
         if not module:
             return [Target(path, member)]
-        return _RESOLVERS[language_of(path) or ""](self, path, module, member)
+        resolver = _RESOLVERS.get(language_of(path) or "")
+        return resolver(self, path, module, member) if resolver else []
 
     def first(self, stem: str, endings: Iterable[str]) -> str | None:
         paths = (posixpath.normpath(stem + ending).lstrip("/") for ending in endings)

@@ -8,7 +8,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import takewhile
 
 from onward.base.errors import did_you_mean
@@ -37,6 +37,8 @@ _MAX_COMMAND = 2000
 class Commands:
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
+        self._targets_of = cache(lambda path: self._targets(path, set()))
+        self._keys, self._with_imports = cache(self._read_keys), cache(self._read_with_imports)
 
     def check(self, page: Page) -> Iterator[Suspicion]:
         folders: dict[int, str | None] = {}  # where each fence's `cd` has led; None if that is unknown
@@ -87,7 +89,7 @@ class Commands:
         files = self._manifests(folder, _MAKEFILES)
         if any(map(self.repository.ending_in, _GENERATORS)) or not (files or page.kind == "rules"):
             return
-        targets = [target for path in files for target in self._targets(path, set())]
+        targets = [target for path in files for target in self._targets_of(path)]
         for word in takewhile(lambda word: _WORD.fullmatch(word) or "=" in word or word[:1] == "-", words):
             known = any(fnmatchcase(word, target) for target in targets) or self.repository.exists(word)
             if _WORD.fullmatch(word) and not word.isdigit() and not known:
@@ -147,7 +149,7 @@ class Commands:
         text = self.repository.text(found[0]) if len(found) == 1 else None
         if not text or not _flags(words) or not _PARSES.search(text) or _PASSES_ON.search(text):
             return
-        texts = "\n".join([text, *self._imported(found[0], text)])
+        texts = self._with_imports(found[0])
         for flag in _flags(words):
             stem = flag.removeprefix("--").removeprefix("no-")
             derived = re.search("typer|parseArgs|yargs|minimist", texts) and re.search(
@@ -156,20 +158,21 @@ class Commands:
             if f"-{stem}" not in texts and not derived:
                 yield _no_flag(page, line, name, flag)
 
-    def _imported(self, path: str, text: str) -> list[str]:
-        """The project's files that a script imports, where its parser may be."""
+    def _read_with_imports(self, path: str) -> str:
+        """A script and the project's files that it imports, where its parser may be."""
         from onward.code.extract import extract
         from onward.code.modules import Modules
 
+        text = self.repository.text(path) or ""
         if not language_of(path):
-            return []
+            return text
         modules = Modules(filter(language_of, self.repository.files), (), "")
         found = {
             to.path
             for _, module, member, _ in extract(path, text).imports
             for to in modules.resolve(path, module, member)
         }
-        return [self.repository.text(each) or "" for each in found]
+        return "\n".join([text, *(self.repository.text(each) or "" for each in found)])
 
     def _manifests(self, folder: str, names: tuple[str, ...]) -> list[str]:
         """The nearest to a folder that was entered. Otherwise the prose may mean any in the repository."""
@@ -178,7 +181,7 @@ class Commands:
                 return found
         return [path for name in names for path in self.repository.ending_in(name)]
 
-    def _keys(self, path: str, field: str) -> list[str]:
+    def _read_keys(self, path: str, field: str) -> list[str]:
         try:
             value = json.loads(self.repository.text(path) or "").get(field, {})
         except (ValueError, AttributeError, RecursionError):

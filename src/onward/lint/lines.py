@@ -6,9 +6,8 @@ import re
 from collections.abc import Iterator
 
 from onward.base import syntax
-from onward.base.markdown import Document
 from onward.lint.page import Mention, Page
-from onward.lint.repository import Repository, Suspicion, has_word
+from onward.lint.repository import Repository, Suspicion, has_word, stripped_lines
 
 _NAME = r"`([A-Za-z_][\w.:]*)(?:\(\))?`"
 _MAX_CONTEXT = 3  # lines on each side that may tell two equal lines apart
@@ -18,9 +17,8 @@ def moved_lines(
     repository: Repository, page: Page, mention: Mention, path: str, cited: re.Match[str]
 ) -> Iterator[Suspicion]:
     """What was meant is known from the commit that wrote the citing line, or from a name beside it."""
-    if (text := repository.text(path)) is None:
+    if not (lines := repository.lines(path)):
         return
-    lines = _stripped(text)
     start, end = int(cited["start"]), int(cited["end"] or cited["start"])
     beside = re.search(_NAME + r"[\s(,:—–-]*(?:(?:is|at|in|see|defined|lives) )*$", mention.before)
     beside = beside or re.match(r"[\s(:—–-]*" + _NAME, mention.after)
@@ -28,8 +26,8 @@ def moved_lines(
     word = re.split("[.:]", name)[-1]
     if word and has_word("\n".join(lines[max(start - 1, 0) : end]), word):
         return
-    named = syntax.named(syntax.definitions(path, text), name) if name else []
-    then = _stripped(repository.past.text(page.path, page.lines[mention.line - 1], path))
+    named = syntax.named(repository.definitions(path), name) if name else []
+    then = stripped_lines(repository.past.text(page.path, page.lines[mention.line - 1], path))
     place = _followed(then, lines, start, end)
     if named and not any(place and each.start <= place[0] <= each.end for each in named):
         if any(each.start <= end and start <= each.end for each in named):
@@ -71,7 +69,3 @@ def _found(old: list[str], new: list[str], at: int) -> int | None:
             break
         places = [each for each in places if new[each + offset : each + offset + 1] == [old[at + offset]]]
     return places[0] if len(places) == 1 else None
-
-
-def _stripped(text: str) -> list[str]:
-    return [line.strip() for line in Document(text).lines]

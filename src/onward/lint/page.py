@@ -105,11 +105,11 @@ class Page:
         events: Any = pyromark.events_with_range(text, options=_OPTIONS)
         for event, span in events:
             line = bisect_right(starts, span["start"])
-            name, value = next(iter(event.items())) if isinstance(event, dict) else (event, "\n")
+            name, value = _opened(event)
             if name in ("Text", "SoftBreak", "HardBreak", "Code"):
                 pieces.append(("code" if name == "Code" else "text", value, line))
             elif name in ("Start", "End"):
-                tag, details = next(iter(value.items())) if isinstance(value, dict) else (value, "")
+                tag, details = _opened(value)
                 if name == "Start" and tag in ("Link", "Image"):
                     if details["link_type"] != "Email":
                         pieces.append(("link", details["dest_url"], line))
@@ -151,6 +151,11 @@ class Page:
                 yield Mention("shell", held + text, line - held.count("\n"), before, "", first)
                 heredoc = re.search(r"<<-?\s*['\"]?(\w+)", held + text)
                 held, closer = "", heredoc and heredoc[1]
+
+
+def _opened(event: Any) -> tuple[str, Any]:
+    """The name and content of an event or tag. Of those with no content, only line breaks are read."""
+    return next(iter(event.items())) if isinstance(event, dict) else (event, "\n")
 
 
 def _flat(text: str) -> str:

@@ -6,12 +6,13 @@ import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from onward.base.errors import OnwardError, Problem
 from onward.base.files import is_inside, read_text
-from onward.base.syntax import language_of
+from onward.base.markdown import Document
+from onward.base.syntax import definitions, language_of
 from onward.code.files import ignore_rules, project_files
 from onward.lint.past import Past
 
@@ -37,6 +38,8 @@ class Suspicion(NamedTuple):
 class Repository:
     def __init__(self, root: str) -> None:
         self.root, self.past = root, Past(root)
+        self.lines = cache(lambda path: stripped_lines(self.text(path) or ""))
+        self.definitions = cache(lambda path: definitions(path, self.text(path) or ""))
         self._texts: dict[str, str | None] = {}
         self._ignores: dict[str, GitIgnoreSpec | None] = {}
 
@@ -141,6 +144,10 @@ def upwards(folder: str) -> Iterable[str]:
 
 def joined(folder: str, path: str) -> str:
     return "" if (path := posixpath.normpath(posixpath.join(folder, path))) == "." else path
+
+
+def stripped_lines(text: str) -> list[str]:
+    return [line.strip() for line in Document(text).lines]
 
 
 def has_word(text: str, word: str) -> bool:

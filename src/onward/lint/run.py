@@ -83,10 +83,11 @@ def lint(
         ]
     )
     fixed = _mend(project, root, bank, found) if fix else []
+    gone = set(fixed)
     left = {
         each.problem._replace(message=mask(each.problem.message))
         for each in found
-        if each.problem not in fixed
+        if each.problem not in gone
     }
     ordered = sorted(left, key=lambda each: (each.severity, each.path, each.line, each.rule, each.message))
     return Report(ordered, fixed, len(wanted), bool(bank))

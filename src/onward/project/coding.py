@@ -26,7 +26,7 @@ MAP_BUDGET = 4000
 
 class Found(NamedTuple):
     symbols: list[Symbol]
-    exact: bool  # false if these only hold the name
+    similar: list[Symbol]  # if there are none, those whose names hold the one asked for
     unread: list[Problem]  # source files that the graph lacks
 
 
@@ -78,7 +78,7 @@ def find(project: Workspace, name: str, *, progress: Progress | None = None) -> 
         raise UsageError("the name is empty", "name a function, type or constant")
     graph = code_graph(project, progress)
     exact = graph.find(name)
-    return Found(exact or graph.search(name), bool(exact), graph.index.problems())
+    return Found(exact, [] if exact else graph.search(name), graph.index.problems())
 
 
 def callers(project: Workspace, name: str, *, progress: Progress | None = None) -> Callers:
@@ -126,6 +126,7 @@ def code_map(
     folder: str | None = None,
     *,
     budget: int = MAP_BUDGET,
+    diagram: bool = True,
     progress: Progress | None = None,
 ) -> Map:
     """As many of the most used files as `budget` characters of text can show, and a diagram of the folders."""
@@ -146,7 +147,7 @@ def code_map(
         if (budget := budget - len(outline_text(entry)) - 1) < -1:
             break
         files.append(entry)
-    return Map(files, len(outline.paths) - len(files), mermaid(*outline.arrows()))
+    return Map(files, len(outline.paths) - len(files), mermaid(*outline.arrows()) if diagram else "")
 
 
 def outline_text(entry: Ranked) -> str:

@@ -20,14 +20,13 @@ _BY_NAME = " (by name only)"
 
 
 def found_view(name: str, found: Found, limit: int) -> View:
-    if not found.symbols:
+    if not (symbols := found.symbols or found.similar):
         return [f"Nothing here is called {name}.", _unread(found.unread), "Next: onward code map"]
-    first = found.symbols[0]
     return [
-        "" if found.exact else f"Nothing is called exactly {name}. Names that hold it:",
-        *_limited([_symbol(each) for each in found.symbols], limit),
+        "" if found.symbols else f"Nothing is called exactly {name}. Names that hold it:",
+        *_limited([_symbol(each) for each in symbols], limit),
         _unread(found.unread),
-        f"Next: onward code callers {_address(first)}",
+        f"Next: onward code callers {_address(symbols[0])}",
     ]
 
 

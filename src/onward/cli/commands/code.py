@@ -35,9 +35,8 @@ def run(project: Project, args: Args) -> Reply:
     if args.verb == "map":
         if args.budget < _MIN_BUDGET:
             raise UsageError(f"a map needs a budget of at least {_MIN_BUDGET}", "raise --budget")
-        drawn = coding.code_map(
-            project, args.folder, budget=args.budget - views.MAP_FRAME, progress=_progress
-        )
+        budget, diagram = args.budget - views.MAP_FRAME, args.mermaid or args.json
+        drawn = coding.code_map(project, args.folder, budget=budget, diagram=diagram, progress=_progress)
         return Reply(drawn, [drawn.mermaid] if args.mermaid else views.map_view(drawn))
     limit = max(args.limit, 1)
     if args.verb == "find":
