@@ -19,7 +19,7 @@ FORMATTERS = {
     "python": ["ruff", "format", "--isolated", "--line-length=60", "--config=format.quote-style='single'"],
     "javascript": [*PRETTIER, "--arrow-parens=avoid"],
     "rust": ["rustfmt", "--edition=2021", "--config=max_width=60"],
-    "java": ["google-java-format", "--replace"],
+    "java": ["google-java-format", "--aosp", "--replace"],
 }
 ADDED = {
     "python": b"\n\ndef test_one_more():\n    assert more(1) == 2\n",
@@ -63,5 +63,8 @@ def run(folder):
                 if bool(found) != (kind == "weakened"):
                     wrong[kind] += 1
                     print(f"    {kind}: {found[0] if found else f'{path}: missed'}")
-        print(f"  {language}:", ", ".join(f"{kind} {wrong[kind]} wrong of {tried[kind]}" for kind in tried))
+        if tried:
+            print(
+                f"  {language}:", ", ".join(f"{kind} {wrong[kind]} wrong of {tried[kind]}" for kind in tried)
+            )
     return None

@@ -12,7 +12,7 @@ from tree_sitter import Node
 
 from onward.base import syntax
 from onward.base.text import clip, one_line
-from onward.proof.testguard import Family, is_collected
+from onward.proof.testguard import Family, flow, is_collected
 from onward.proof.testguard.model import (
     DORMANT,
     HELPER,
@@ -29,41 +29,6 @@ from onward.proof.testguard.model import (
     text,
 )
 from onward.proof.testguard.tokens import CALLS, Token, key_of, tokens
-
-_CONDITIONS = {
-    "if_statement",
-    "if_expression",
-    "while_statement",
-    "while_expression",
-    "match_arm",
-    "case_clause",
-}
-_CONDITIONS |= {
-    "conditional_expression",
-    "ternary_expression",
-    "switch_case",
-    "expression_case",
-    "switch_block",
-}
-_CONDITIONS |= {"except_clause", "catch_clause", "boolean_operator", "binary_expression"}
-_LOOPS = {"for_statement", "for_in_statement", "for_expression", "enhanced_for_statement"}
-_FUNCTIONS = {
-    "function_definition",
-    "lambda",
-    "function_declaration",
-    "function_expression",
-    "arrow_function",
-}
-_FUNCTIONS |= {
-    "func_literal",
-    "closure_expression",
-    "function_item",
-    "lambda_expression",
-    "method_declaration",
-}
-_FUNCTIONS |= {"method_definition", "generator_function"}
-_EXITS = {"return_statement", "return_expression", "continue_statement", "break_statement"}
-_EMPTY_LOOP = r"\b(?:in|of|range) *(?:\[\]|\(\)|range\(0\)|0\b(?!\.\.)|0\.\.0\b)|< *0 *;"
 
 
 class _Binding(NamedTuple):
@@ -161,19 +126,19 @@ class Reader:
         if kind in dialect.bindings:
             self._bind(node, unit)
         exits, hidden = self._exits, dialect.swallows(node)
-        hazards += self._hazards(node) if parts is None else ()
+        hazards += flow.hazards(node) if parts is None else ()
         for each in node.named_children:
             self._visit(each, unit, (*hazards, "caught") if each == hidden else hazards)
-        if kind in _FUNCTIONS or (kind in _LOOPS and not _returns(node)) or parts is not None:
+        if flow.contains_its_exits(node) or parts is not None:
             self._exits = exits
-        elif kind in _EXITS:
+        elif kind in flow.EXITS:
             self._exits += 1
         return None
 
     def _visit_callbacks(self, node: Node, unit: Unit, hazards: tuple[str, ...]) -> None:
         """An assertion's own calls are part of it. Functions that it is given may hold others."""
         for each in node.named_children:
-            if each.type in _FUNCTIONS:
+            if each.type in flow.FUNCTIONS:
                 self._visit(each, unit, hazards)
             else:
                 self._visit_callbacks(each, unit, hazards)
@@ -215,19 +180,6 @@ class Reader:
             every = tokens([*opening.parts, *opening.cases])
             unit.mentions = {token.text for token in every if token.kind != "literal"}
             unit.literals = Counter(token.text for token in every if token.kind == "literal")
-
-    def _hazards(self, node: Node) -> tuple[str, ...]:
-        kind = node.type
-        if kind in _CONDITIONS:
-            return ("condition",)
-        if kind in _LOOPS and (body := node.child_by_field_name("body")):
-            header = (node.text or b"")[: body.start_byte - node.start_byte].decode(errors="replace")
-            return ("condition",) * bool(re.search(_EMPTY_LOOP, header))
-        if kind in _FUNCTIONS and node.parent:
-            if node.parent.type not in ("arguments", "argument_list"):
-                return ("nested",) * (node.parent.type != "call_expression")
-            return ("nested",) * text(node.parent.parent).startswith(("setTimeout", "setImmediate"))
-        return ()
 
     def _bind(self, node: Node, unit: Unit) -> None:
         target, value = map(node.child_by_field_name, self.dialect.bindings[node.type])
@@ -310,10 +262,6 @@ def _operands(parts: Sequence[Node]) -> list[Node]:
                 is_given = each.type in ("arguments", "argument_list", "token_tree")
                 found += inner(each) if is_given else _operands([each]) if each.child_count else []
     return found
-
-
-def _returns(node: Node) -> bool:
-    return bool(re.search(rb"\breturn\b", node.text or b""))
 
 
 def _mark(kind: str, node: Node) -> Mark:
