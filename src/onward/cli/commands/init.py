@@ -18,8 +18,16 @@ def configure(parser: Parser) -> None:
 
 
 def run(project: Project, args: Args) -> Reply:
+    import shlex
+
+    from onward.importers import find_sources
+
     founded = project.init(checks=args.check)
     wrote = [f"Wrote {path}" for path in founded.written] or ["Nothing to change."]
     checks = [f"Check: {command}" for command in founded.checks]
     none = ['No project check yet. Add one with `onward init --check "COMMAND"`.']
-    return Reply(founded, [*wrote, *(checks or none), "Next: onward brief"])
+    found = [
+        f"Found {name} in {path}: preview it with `onward import {name} {shlex.quote(path)}`"
+        for name, path in find_sources(project)
+    ]
+    return Reply(founded, [*wrote, *(checks or none), *found, "Next: onward brief"])
