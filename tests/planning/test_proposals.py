@@ -372,6 +372,13 @@ def test_findings_go_where_their_severity_and_owner_say(repo):
     )
 
 
+def test_a_p1_remedy_goes_before_other_work(repo):
+    apply(repo, PLAN)
+    finding = "findings: [{title: Leak, source: Audit, severity: P1, disposition: confirmed, evidence: Seen}]"
+    apply(repo, finding)
+    assert [each.id for each in onward.open(repo.root).plan().milestones()] == ["M02", "B01", "M01"]
+
+
 def test_short_forms(repo):
     repo.text("candidate", "add", "Offline mode", "--why", "No demand")
     assert repo.json("candidate", "promote", "offline")["milestone"]["title"] == "Offline mode"

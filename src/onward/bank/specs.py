@@ -51,11 +51,12 @@ def new_status(milestone: str, title: str) -> str:
     return f"# Status {milestone} - {as_heading(title)}\n\n{new_table(TASK_HEADER)}"
 
 
-def with_milestones(document: Document, new: Sequence[tuple[str, str, str]]) -> str:
-    """milestone.md with a specification, last in priority, and an index row for each (ID, title, body)."""
+def with_milestones(document: Document, new: Sequence[tuple[str, str, str]], *, first: bool = False) -> str:
+    """milestone.md with a specification, last or `first` in priority, and an index row for each (ID, title, body)."""
     known = specs(document)
     following = document.section("Candidate Directions")
     at = known[-1].end if known else following.at if following else len(document.lines)
+    at = known[0].at if known and first else at
     added = "\n".join(
         f"## {name} - {as_heading(title)}\n\n{body.rstrip()}".rstrip() + "\n" for name, title, body in new
     )

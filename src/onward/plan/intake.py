@@ -48,6 +48,7 @@ def with_findings(plan: Plan, proposal: Proposal, problems: Problems) -> Proposa
         remedy = MilestonePlan(
             title=f"Remediate {clip(source, 60)}",
             lane=lineage[0][0] if lineage else "",
+            first=any(each.severity == "P1" for each in found),
             goal=f"Fix the urgent findings of {source} that hold for the present code.",
             acceptance="Each finding has a check that failed before its fix and passes after it.",
             lineage=lineage,

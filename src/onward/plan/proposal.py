@@ -50,12 +50,14 @@ class MilestonePlan(NamedTuple):
 
     `lane` may hold several letters: each is used once those before it are full. `promotes` names the
     candidate direction that this replaces. `details` is text of any length, which is kept in a fence.
+    A new milestone is last in priority, unless it is `first`.
     """
 
     title: str = ""
     name: str = ""
     id: str = ""
     lane: str = ""
+    first: bool = False
     goal: str = ""
     scope: Texts = None
     acceptance: str = ""

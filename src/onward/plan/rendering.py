@@ -27,11 +27,12 @@ class Row(NamedTuple):
 def write_milestones(
     writer: PlanWriter, known: Mapping[str, Milestone], parts: list[tuple[str, MilestonePlan, specs.Said]]
 ) -> None:
-    path, new = writer.bank.path(MILESTONES), []
+    path = writer.bank.path(MILESTONES)
+    new: dict[bool, list[tuple[str, str, str]]] = {}
     for milestone, plan, said in parts:
         details = as_fence(_lines(plan.details), "text") if plan.details.strip() else ""
         if milestone not in known:
-            new.append(
+            new.setdefault(plan.first, []).append(
                 (milestone, clean(plan.title or plan.promotes), f"{specs.fields_text(said)}\n{details}")
             )
         elif said or details:
@@ -39,8 +40,8 @@ def write_milestones(
             spec = next(each for each in read_specs(document) if each.id == milestone)
             document = Document(document.with_block(spec.end, details)) if details else document
             writer.change.write(path, specs.with_fields(document, spec.at + 1, spec.end, said))
-    if new:
-        writer.add_milestones(new)
+    for first in sorted(new):
+        writer.add_milestones(new[first], first=first)
 
 
 def write_tasks(

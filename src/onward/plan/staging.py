@@ -248,6 +248,9 @@ class _Staging:
         elif old and plan.title and clean(plan.title) != old.title:
             message = f'{identifier} is "{clip(old.title, 60)}", and an ID is never reused'
             self.problems.error(plan.line, "reused-id", message, f"leave `title` out to add to it, or {fix}")
+        elif old and (plan.first or plan.lane.upper() not in ("", identifier[0])):
+            message = f"{identifier} has its lane and its place already"
+            self.problems.error(plan.line, "bad-value", message, "to put it first, use `onward goal start`")
         elif not old and not (plan.title and re.fullmatch("[A-Z](?!00)[0-9]{2}", identifier)):
             message = f"there is no milestone {clip(plan.id, 40)}.{did_you_mean(identifier, self.known)}"
             self.problems.error(plan.line, "unknown-milestone", message, fix)

@@ -59,13 +59,13 @@ class PlanWriter:
         """Append an (ID, title, state, clauses) for each task to a status file."""
         self.change.write(path, edits.with_rows(self.intact(path), rows))
 
-    def add_milestones(self, new: Sequence[tuple[str, str, str]]) -> None:
+    def add_milestones(self, new: Sequence[tuple[str, str, str]], *, first: bool = False) -> None:
         """Write the specification, index row and empty status file of each (ID, title, body)."""
         from onward.bank import specs
 
         index = self.bank.path(MILESTONES)
         document = self.intact(index)
-        self.change.write(index, specs.with_milestones(document, new))
+        self.change.write(index, specs.with_milestones(document, new, first=first))
         for milestone, title, _ in new:
             path = self.status_path(milestone)
             if self.change.read(path) is not None:
