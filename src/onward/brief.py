@@ -44,7 +44,11 @@ def brief(project: Workspace, name: str | None = None, *, budget: int = DEFAULT_
     catalog = Catalog(project.bank)
     parts = list(_task_parts(project, task, catalog) if task else _idle_parts(upcoming))
     remarks = Part("remarks", "\n".join(upcoming.remarks), 0.1)
-    parts[2:2] = [_problems(upcoming.problems), remarks, *_standing_parts(project, catalog)]
+    parts[2:2] = [
+        _problems(upcoming.problems + catalog.problems()),
+        remarks,
+        *_standing_parts(project, catalog),
+    ]
     command = reading.next_command(task) if name else upcoming.command
     text, omitted = fit(
         parts, budget, f"onward show {task.id}" if task else "onward status", f"Next: {command}"
@@ -185,10 +189,13 @@ def _last_failure(project: Workspace, task: Task) -> str:
 
 def _prose(task: Task) -> str:
     """The Notes cell, less the clauses that the brief gives in their own lines."""
-    from onward.bank.clauses import with_clause
+    own = {key: task.clauses[key] for key in task.clauses.keys() & {"check", "scope", "blocked"}}
+    usual = {f"{key.title()}: `{'`, `'.join(items)}`": key for key, items in own.items()}
+    segments = task.notes.split("; ")  # as Onward writes them, which spares the brief the clause parser
+    notes = "; ".join(segment for segment in segments if segment not in usual)
+    for key in own.keys() - set(map(usual.get, segments)):
+        from onward.bank.clauses import with_clause
 
-    notes = task.notes
-    for key in task.clauses.keys() & {"check", "scope", "blocked"}:
         notes = with_clause(notes, key, ())
     return one_line(notes)
 

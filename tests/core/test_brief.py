@@ -48,6 +48,7 @@ def test_gives_directives_the_handoff_and_fresh_notes_on_the_task(repo):
     repo.write("src/old.py", "MODE = 1\n")
     repo.text("remember", "Never push to main", "--kind", "directive")
     assert "Never push to main" in repo.text("brief")
+    required = repo.json("remember", "Receipts show VAT", "--kind", "requirement")["note"]["id"]
     task = repo.add("Round the invoice total", "--check", "true", "--scope", "src/**")
     repo.text("remember", "Invoice totals are in cents")
     repo.text("remember", "The rate is set by law", "--cite", "src/tax.py")
@@ -55,6 +56,7 @@ def test_gives_directives_the_handoff_and_fresh_notes_on_the_task(repo):
     repo.text("remember", "Mail is queued")
     stale = repo.json("remember", "Mode one is the default", "--cite", "src/old.py")["note"]["path"]
     repo.write("src/old.py", "MODE = 2\n")
+    repo.replace("onward/memory-bank/status-M01.md", "Check:", f"Requirement: {required[-5:]}; Check:")
     repo.text("start")
     repo.text("handoff", "Half way through the rounding")
     brief = repo.text("brief")
@@ -67,5 +69,6 @@ def test_gives_directives_the_handoff_and_fresh_notes_on_the_task(repo):
         f"do not rely on: {stale}",
     ):
         assert fact in brief
+    assert "Receipts show VAT" in brief and "Check: `" not in brief
     assert "Mail" not in brief and "Mode one is" not in brief
     assert "Never push to main" in repo.text("brief", "--budget", 500)

@@ -121,6 +121,7 @@ def test_no_input_is_query_syntax(repo):
         noise = "".join(chance.choices(pieces, k=chance.randint(1, 8)))
         assert project.recall(f"{noise} cart {noise}")[0].id == "cart", repr(noise)
         project.recall(f"{noise}x")
+    assert project.recall("\x1b[31mcart\x1b[0m")
     assert repo.json("recall", "--", "--cart")["hits"]
     assert repo.text("recall", "?!").startswith("Nothing matches")
     repo.refused("recall", " ", exit_code=2)

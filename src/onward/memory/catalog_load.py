@@ -107,7 +107,7 @@ def _note_passages(note: Note) -> Iterator[Passage]:
     names = [note.id, note.description, note.scope, *note.tags, *note.aliases, *note.paths]
     names += [f"{anchor.path} {anchor.symbol}" for anchor in note.anchors]
     labels = " ".join(filter(None, names if is_first_line else [note.title, *names]))[:PASSAGE_CHARACTERS]
-    whole = Passage(note.line, note.kind, state, note.title, labels, note.text)
+    whole = Passage(note.line, note.kind, state, note.title, labels, note.text.replace("\r", "\n"))
     if len(note.text) <= PASSAGE_CHARACTERS:
         yield whole
         return

@@ -52,7 +52,7 @@ def document_shelf(bank: Bank, docs: Sequence[str]) -> Shelf:
 def _scan_pattern(bank: Bank, pattern: str) -> Listing:
     parts = pattern.split(os.sep)
     wild = next((at for at, part in enumerate(parts) if set(part) & set("*?[")), len(parts))
-    place = "/".join(parts[:wild]).removesuffix(".")
+    place = "/".join(part for part in parts[:wild] if part != ".")
     if not os.path.isdir(os.path.join(bank.root, place)) or not is_inside(bank.root, place):
         return scan_files(bank.root, [place])  # one that leads outside is named when it is read
     found = scan_folder(bank.root, place, _TEXTS, recursive=True)

@@ -39,9 +39,9 @@ _ENDINGS = ("", "s", "es", "d", "ed", "ing", "ly", "r", "er", "st", "est")
 
 
 def is_everyday(word: str) -> bool:
-    """Whether a word in lower case is a stop word, a small number, or one of the above with a regular ending."""
+    """True for a stop word, one character, a small number, and the words above with any regular ending."""
     if word in STOP_WORDS or len(word) < 2 + word.isdecimal():
-        return word.isascii()
+        return True
     for ending in _ENDINGS:
         if word.endswith(ending) and len(stem := word.removesuffix(ending)) > 1 + bool(ending):
             spellings = [stem, stem + "e", stem[:-1] * (stem[-1] == stem[-2])] if ending == "ing" else [stem]

@@ -20,6 +20,7 @@ _VOLUNTEERED = "state IN ('active', 'superseded', '') AND kind NOT IN ('directiv
 _WITH_EDGE = """status = 'active' AND NOT dormant AND kind != 'handoff' AND n.path IN
     (SELECT path FROM edges WHERE relation = ? AND target IN (SELECT value FROM json_each(?)))"""
 _CONSIDERED = 5  # only the best matches can be relevant
+_SHORTEST_END = 5  # of a note's ID, which alone names it
 _NEWEST = 40  # of the notes about one set of files
 
 
@@ -48,6 +49,9 @@ def for_task(shelves: Sequence[Shelf], query: Query, task: str, scope: Sequence[
     names = [note_name(word.strip("`.,;:()")) for word in query.text.split()[:200]]
     sql = "status != 'retired' AND name IN (SELECT value FROM json_each(?))"
     matches = notes_where(shelves, query, sql, json.dumps([name for name in names if not name.isalpha()]))
+    for end in {name for name in names if name.isalnum() and name[0].isalpha() and name[1:2].isdecimal()}:
+        if len(end) >= _SHORTEST_END:
+            matches += notes_where(shelves, query, "status != 'retired' AND name GLOB '*-' || ?", end)
     matches += _with_edge(shelves, query, "links", [task])
     matches += _relevant(shelves, query, f"{_VOLUNTEERED} AND state != ''")
     if scope:

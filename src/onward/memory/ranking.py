@@ -12,6 +12,7 @@ from itertools import accumulate, pairwise
 from math import exp, log
 from typing import TYPE_CHECKING
 
+from onward.base.text import printable
 from onward.memory.english import STOP_WORDS, is_everyday
 from onward.memory.words import Vocabulary, forms
 
@@ -38,7 +39,7 @@ class Query:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        words = text.split()
+        words = (printable(text) if "\x1b" in text else text).split()  # pasted output may be in colour
         if len(words) > MAX_WORDS:
             words = list(dict.fromkeys(words))
             del words[MAX_WORDS // 2 : max(len(words), MAX_WORDS) - MAX_WORDS // 2]
