@@ -51,6 +51,8 @@ def _projects(folder):
         root = shutil.copytree(
             Path(corpus, "tabilet/OpenUdon-uws"), folder / "real", copy_function=shutil.copyfile
         )
+        for path in [root, *root.rglob("*")]:
+            path.chmod(0o755 if path.is_dir() else 0o644)
         for page in root.glob("tabilet/memory-bank/tech-stack.md"):
             page.write_text("# Tech stack\n")  # its checks need the project's code
         yield "OpenUdon-uws", _prepared(root)

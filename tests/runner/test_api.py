@@ -6,12 +6,44 @@ import pytest
 from scripted_api import call, say, shell
 
 import onward
+from onward.base.config import Settings
 from onward.base.userdirs import project_state
-from onward.runner.workers.agent import TRIMMED
+from onward.runner.meter import Meter
+from onward.runner.options import resolve
+from onward.runner.receipt import Receipt
+from onward.runner.stops import Stop
+from onward.runner.workers import prompt, read_answer
+from onward.runner.workers.agent import TRIMMED, Agent
+from onward.runner.workers.providers import Tool
 
 both = pytest.mark.parametrize("provider", ["openai", "anthropic"])
 WORK = [shell("echo hello > a.txt; echo made"), say("Done.")]
 QUICKLY = {"retry-after-ms": "1"}
+
+
+def agent(folder, commands=None, **given):
+    """An agent with no project, whose shell only lists its commands."""
+    commands = [] if commands is None else commands
+    meter = Meter(Receipt.new(str(folder), jobs={"T": {}}), resolve(Settings("", {}), given), print)
+    tool = Tool(
+        "run_shell", "Run.", {"cmd": "the command"}, lambda command: commands.append(command) or "ran"
+    )
+    return Agent(meter, "T", "Rules.", [tool], "scripted")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("1. **ASK:** Which?\r\n- REMEMBER: Slow.", {"question": "Which?", "notes": ["Slow."]}),
+        ("Remember: run it.\nASK: none\nGIVE UP: N/A\nI will not GIVE UP: ever", {}),
+        ("`Review: Clean.`\nFINDING P1: None.", {"is_clean": True}),
+        ("REVIEW: not clean\nFinding P3: a\nFINDING P1: b", {"findings": [("P1", "b"), ("P3", "a")]}),
+        (f"{prompt('task')}\n{prompt('review')}\n{prompt('bare')}", {}),
+    ],
+    ids=range(5),
+)
+def test_what_counts_in_a_workers_answer(text, expected):
+    assert {name: value for name, value in read_answer(text)._asdict().items() if value} == expected
 
 
 @both
@@ -31,17 +63,13 @@ def test_a_task_is_worked_checked_and_committed(shop, model, provider):
 
 
 @both
-def test_retries_wait_as_long_as_the_server_asks_and_are_counted(shop, model, provider):
-    shop.task()
+def test_retries_wait_as_long_as_the_server_asks_and_are_counted(model, tmp_path, provider):
     model.script += [{"status": 429, "headers": {"retry-after": "1"}, "body": {}}]
-    model.script += [
-        {"status": 503, "headers": QUICKLY, "body": "busy"},
-        WORK[0],
-        say("Done.", drop=True),
-        WORK[1],
-    ]
-    report = shop.run(provider=provider)
-    assert (report.exit_code, report.spent["requests"], report.spent["turns"]) == (0, 5, 2)
+    model.script += [{"status": 503, "headers": QUICKLY, "body": "busy"}, shell("ls")]
+    model.script += [say("Done.", drop=True), say("Done \ud83d.")]
+    worker = agent(tmp_path, provider=provider)
+    assert worker.send("Work.") == "Done ?."
+    assert (worker.meter.of("T")["requests"], worker.meter.of("T")["turns"]) == (5, 2)
     assert model.arrivals[1][0] - model.arrivals[0][0] >= 1
 
 
@@ -58,32 +86,34 @@ def test_retries_wait_as_long_as_the_server_asks_and_are_counted(shop, model, pr
         ([say("")], 23),
     ],
 )
-def test_a_failing_api_stops_the_run_and_spends_no_attempt(shop, model, provider, steps, code):
-    task = shop.task()
+def test_each_failure_of_the_api_has_its_stop(model, tmp_path, provider, steps, code):
     model.script += steps
-    report = shop.run(provider=provider)
-    assert (report.exit_code, len(model.requests)) == (code, len(steps))
-    assert "dummy-key" not in report.message
-    assert [record["event"] for record in shop.repo.evidence(task)] == ["start"]
+    with pytest.raises(Stop) as stop:
+        agent(tmp_path, provider=provider).send("Work.")
+    assert (stop.value.exit_code, len(model.requests)) == (code, len(steps))
+    assert "dummy-key" not in stop.value.message
 
 
 def test_a_lost_network_resumes_with_the_work_and_the_counters(shop, model):
     task = shop.task()
     model.script += [WORK[0], say("Done.", drop=True)]
     assert shop.run(max_retries=0).exit_code == 21
+    model.script += [{"status": 429, "headers": {"retry-after": "7200"}, "body": "quota"}]
+    assert shop.run(resume=True, max_retries=2).exit_code == 20
+    assert [record["event"] for record in shop.repo.evidence(task)] == ["start"]  # no attempt is spent
     model.script += [say("It was nearly done.")]
     report = shop.run(resume=True)
-    assert (report.exit_code, report.spent["requests"], report.spent["input"]) == (0, 3, 140)
+    assert (report.exit_code, report.spent["requests"], report.spent["input"]) == (0, 4, 140)
     assert "a.txt" in model.heard() and shop.state(task) == ("completed", "proven")
 
 
 @both
-def test_a_cut_off_call_is_not_run_and_a_broken_one_is_explained(shop, model, provider):
-    shop.task()
+def test_a_cut_off_call_is_not_run_and_a_broken_one_is_explained(model, tmp_path, provider):
     broken = {"call": "run_shell", "arguments": '{"cmd": "tou' if provider == "openai" else {"command": 1}}
     model.script += [shell("touch half.txt") | {"ending": "cut-off"}, broken, call("fly"), *WORK]
-    assert shop.run(provider=provider).exit_code == 0
-    assert not (shop.repo.root / "half.txt").exists()
+    commands = []
+    agent(tmp_path, commands, provider=provider).send("Work.")
+    assert commands == [WORK[0]["arguments"]["cmd"]]
     assert ["cut off" in model.heard(1), "takes a JSON" in model.heard(2), "no such" in model.heard(3)] == [
         True
     ] * 3
@@ -144,17 +174,30 @@ def test_old_output_is_trimmed_and_reasoning_is_sent_back(shop, model):
         ({"max_history_chars": 100}, 31, 0),
     ],
 )
-def test_a_runaway_meets_each_limit_even_across_a_resume(shop, model, limit, code, requests):
-    shop.task()
+def test_a_runaway_meets_each_limit(model, tmp_path, limit, code, requests):
     model.script += [shell("true")] * 9
-    assert (shop.run(**limit).exit_code, len(model.requests)) == (code, requests)
-    assert (shop.run(resume=True).exit_code, len(model.requests)) == (code, requests)
+    with pytest.raises(Stop) as stop:
+        agent(tmp_path, **limit).send("Work. " * 50)
+    assert (stop.value.exit_code, len(model.requests)) == (code, requests)
 
 
-def test_the_time_limit_ends_a_command(shop, model):
+def test_a_limit_holds_across_a_resume_until_it_is_raised(shop, model):
     shop.task()
-    model.script += [shell("sleep 600")]
-    report = shop.run(max_seconds=1.5)
+    model.script += WORK
+    assert (shop.run(max_turns=1).exit_code, shop.run(resume=True).exit_code, len(model.requests)) == (
+        30,
+        30,
+        1,
+    )
+    assert shop.run(resume=True, max_turns=2).exit_code == 0
+
+
+def test_time_limits_end_a_command_and_a_program(shop, model):
+    shop.task()
+    model.script += [shell("sleep 600"), say("")]
+    report = shop.run(tool_timeout=0.1)
+    assert '"exit_code": 124' in model.heard()
+    report = shop.run(resume=True, command="sleep 600", max_seconds=report.spent["seconds"] + 1)
     assert (report.exit_code, "seconds" in report.message) == (16, True)
 
 

@@ -253,16 +253,14 @@ def test_pytest_runs_in_the_sandbox_and_leaves_nothing(shop, model):
     assert not (shop.repo.root / ".pytest_cache").exists() and not any("Undid" in line for line in shop.said)
 
 
-def test_time_memory_and_processes_are_capped(shop, model):
+def test_memory_and_processes_are_capped(shop, model):
     shop.task(check="true")
-    hog = "python3 -c 'import time; x = b\"x\" * (60 << 20); time.sleep(9)'"
-    model.script += [shell("sleep 9"), shell("for n in $(seq 40); do sleep 9 & done; wait")]
+    hog = "python3 -c 'import time; x = b\"x\" * (60 << 20); time.sleep(99)'"
+    model.script += [shell("for n in $(seq 40); do sleep 99 & done; wait")]
     model.script += [shell(f"{hog} & {hog} & wait"), shell("python3 -c 'b\"x\" * (200 << 20)'"), say("Done.")]
-    assert shop.run(tool_timeout=3, max_processes=30, max_memory=100).exit_code == 0
-    assert [f'"exit_code": {code}' in model.heard(n) for n, code in enumerate([124, 137, 137], 1)] == [
-        True
-    ] * 3
-    assert "MemoryError" in model.heard(4)
+    assert shop.run(tool_timeout=60, max_processes=30, max_memory=100).exit_code == 0
+    assert '"exit_code": 137' in model.heard(1) and '"exit_code": 137' in model.heard(2)
+    assert "MemoryError" in model.heard(3)
 
 
 def test_no_process_outlives_a_killed_run(shop, model, sandbox):

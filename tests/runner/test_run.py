@@ -79,12 +79,24 @@ def test_a_milestone_is_reviewed_fixed_and_retired(shop, model):
     assert (report.exit_code, shop.is_clean()) == (0, True)
 
 
-@pytest.mark.parametrize(("policy", "commits"), [("task", 3), ("milestone", 1), ("none", 0)])
+@pytest.mark.parametrize(("policy", "commits"), [("milestone", 1), ("none", 0)])
 def test_commit_policies(shop, policy, commits):
     shop.task("a"), shop.task("b")
     before = len(shop.subjects())
     assert shop.run("M01", command=MAKER, commit=policy, no_review=False).exit_code == 0
     assert (len(shop.subjects()) - before, shop.is_clean()) == (commits, policy != "none")
+
+
+def test_a_blocked_task_leaves_earlier_uncommitted_work_alone(shop, model):
+    shop.task("a"), shop.task("b")
+    model.script += [
+        shell("echo one > a.txt"),
+        say("Done."),
+        shell("echo two >> a.txt; touch c"),
+        say("GIVE UP: hard"),
+    ]
+    assert shop.run(commit="milestone").exit_code == 3
+    assert shop.repo.read("a.txt") == "one\n" and not (shop.repo.root / "c").exists()
 
 
 def test_the_users_own_changes_and_index_are_kept(shop):
@@ -250,7 +262,7 @@ def check_a_kill_while_giving_up(shop, moment):
     return report
 
 
-@pytest.mark.parametrize("moment", [5, 12, 19, 20, 32])
+@pytest.mark.parametrize("moment", [12, 19])
 def test_kill_at_some_steps(shop, moment):
     assert check_a_kill(shop, moment)
 

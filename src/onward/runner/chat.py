@@ -93,6 +93,8 @@ def chat(
             founding.init(project)
         planned = planning.apply(project, planner.latest[0], shown=planner.latest[1].token)
     except OnwardError as error:
+        if "run --resume" in error.fix:
+            error.fix = "nothing was written; see to that, then start the chat again"
         raise as_stop(error) from None
     horizon = [*dict.fromkeys(planned.milestones), *planned.tasks]
     adopt = [*founds, *planned.files]

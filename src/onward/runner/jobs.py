@@ -132,8 +132,7 @@ def _commit(site: Site, subject: str, message: str) -> str | None:
         repository.require_unfiltered(root, paths, run.surroundings.filters)
         commit = repository.prepare_commit(root, parent, paths, message)
         run.meter.add(commits=0 if job.get("commit") else 1)
-        run.receipt.intend(subject, "committing", commit=commit)
+        run.receipt.intend(subject, "committing", commit=commit, paths=paths)
         repository.land_commit(root, parent, commit)
-    if repository.position(root)[1] == job["commit"]:
-        repository.sync_index(root, job["commit"])
+    repository.stage(root, job["paths"])
     return str(job["commit"])

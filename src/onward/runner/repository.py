@@ -15,6 +15,8 @@ from onward.base.text import some
 from onward.runner.receipt import run_folder
 from onward.runner.stops import RESUME, Stop
 
+_LITTER = r"__pycache__/|\.onward-tmp$"
+
 
 class Surroundings(NamedTuple):
     environment: dict[str, str]  # the user's own, as it was before the run
@@ -72,7 +74,7 @@ def position(root: str) -> tuple[str, str]:
 
 def uncommitted(root: str) -> list[str]:
     listed = git(root, "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
-    entries = [entry for entry in split(listed) if "__pycache__/" not in entry or entry[0] != "?"]
+    entries = [entry for entry in split(listed) if not (entry[0] == "?" and re.search(_LITTER, entry))]
     modified = [entry[3:] for entry in entries if entry.startswith(" M")]
     same = _only_unfiltered(root, modified) if modified and os.path.exists(f"{root}/.gitattributes") else ()
     return [entry[3:] for entry in entries if entry[3:] not in same]
@@ -94,7 +96,7 @@ def prepare_commit(root: str, parent: str, paths: Sequence[str], message: str) -
     env = {"GIT_INDEX_FILE": os.path.join(run_folder(root), f"index-{os.urandom(4).hex()}")}
     try:
         git(root, "read-tree", parent, env=env)
-        _stage(root, paths, env)
+        stage(root, paths, env)
         tree = git(root, "write-tree", env=env).decode().strip()
     finally:
         remove(env["GIT_INDEX_FILE"])
@@ -107,14 +109,11 @@ def land_commit(root: str, parent: str, commit: str) -> None:
     git(root, "update-ref", "-m", "onward run", "HEAD", commit, parent)
 
 
-def sync_index(root: str, commit: str) -> None:
-    """Give the user's index the commit's files. All else that they staged stays staged."""
-    fields = split(git(root, "diff-tree", "-r", "-z", "--no-commit-id", f"{commit}^", commit))
-    entries = [
-        f"{each.split()[1]} {each.split()[3]}\t{path}"
-        for each, path in zip(fields[::2], fields[1::2], strict=True)
-    ]
-    git(root, "update-index", "-z", "--index-info", stdin=_listed(entries))
+def stage(root: str, paths: Sequence[str], env: dict[str, str] | None = None) -> None:
+    """Bring these entries of the index up to date. All else that the user staged stays staged."""
+    git(
+        root, "update-index", "--add", "--remove", "--replace", "-z", "--stdin", env=env, stdin=_listed(paths)
+    )
 
 
 def _filters_of(root: str, paths: Sequence[str]) -> dict[str, str]:
@@ -134,12 +133,6 @@ def _only_unfiltered(root: str, modified: Sequence[str]) -> set[str]:
         if path in filtered
         and os.lstat(os.path.join(root, path)).st_ctime_ns == int(seconds) * 10**9 + int(rest)
     }
-
-
-def _stage(root: str, paths: Sequence[str], env: dict[str, str]) -> None:
-    git(
-        root, "update-index", "--add", "--remove", "--replace", "-z", "--stdin", env=env, stdin=_listed(paths)
-    )
 
 
 def _listed(items: Sequence[str]) -> bytes:

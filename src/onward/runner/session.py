@@ -14,6 +14,7 @@ from onward.base.errors import OnwardError, UsageError
 from onward.base.files import is_inside
 from onward.base.lock import locked
 from onward.base.text import some
+from onward.base.userdirs import user_state
 from onward.project import goals
 from onward.project.workspace import Workspace
 from onward.runner import repository
@@ -120,6 +121,9 @@ def users_changes(bank: Bank, options: Options, adopt: Sequence[str] = (), hint:
 
 @contextmanager
 def _lock(root: str) -> Iterator[None]:
+    if is_inside(root, user_state()):
+        message = "Onward's state folder is inside the repository, where a worker could change it"
+        raise Stop("lock-unusable", message, "set XDG_STATE_HOME to a folder outside")
     with ExitStack() as stack:
         try:
             stack.enter_context(locked(os.path.join(run_folder(root), "lock"), timeout=0))

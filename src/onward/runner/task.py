@@ -49,37 +49,36 @@ def _attempt(site: Site, name: str) -> None:
     receipt, worker, feedback = site.run.receipt, None, ""
     job = receipt.jobs[name]
     try:
-        if (task := site.project.task(name)).state in ("pending", "in_progress"):
+        task = site.project.task(name)
+        is_begun = task.state == "in_progress"
+        if task.state in ("pending", "in_progress"):
             _require_tools(site, task)
-            site.run.say(f"{name} {clip(proving.start(site.project, name).title, 80)}")
-        while (task := site.project.task(name)).state == "in_progress":
+            task = proving.start(site.project, name)
+            site.run.say(f"{name} {clip(task.title, 80)}")
+        while task.state == "in_progress":
             if job["step"] != "checking" or job["failures"] != _failures(site, name):
                 job["failures"] = _failures(site, name)  # so that a crash in `done` spends no second try
-                worker = _consult(site, task, worker, feedback)
+                worker = _consult(site, task, worker, feedback, is_begun)
             answer = Answer(*job["answer"])
             if answer.question or answer.gave_up:
                 receipt.intend(name, "shelving", question=answer.question, reason=answer.gave_up)
                 return
-            if feedback := _finish(site, name):
-                job["step"] = "working"
+            if not (feedback := _finish(site, name)):
+                return
+            job["step"], task = "working", site.project.task(name)
     except OnwardError as error:
         if error.code not in _UNWORKABLE:
             raise
         receipt.intend(name, "shelving", reason=f"{error.message}; {error.fix}")
 
 
-def _consult(site: Site, task: Task, worker: Worker | None, feedback: str) -> Worker:
+def _consult(site: Site, task: Task, worker: Worker | None, feedback: str, is_begun: bool) -> Worker:
     if not worker:
-        worker, parts = (
-            hire(site, task.id),
-            [prompt("task"), brief(site.project, task.id).text.rpartition("\nNext: ")[0]],
-        )
-        bank = site.project.bank
-        changed = [path for path in repository.uncommitted(site.root) if not is_ledger(bank, path)]
-        if changed:
-            parts.append(
-                f"Uncommitted already, perhaps by an earlier worker on this task: {some(changed, 20)}"
-            )
+        worker = hire(site, task.id)
+        parts = [prompt("task"), brief(site.project, task.id).text.rpartition("\nNext: ")[0]]
+        changed = repository.uncommitted(site.root) if is_begun else []
+        if changed := [path for path in changed if not is_ledger(site.project.bank, path)]:
+            parts.append(f"Uncommitted, perhaps an earlier worker's start on this task: {some(changed, 20)}")
         feedback = "\n\n".join([*parts, feedback]).strip()
     jobs.consult(site, worker, task.id, feedback, then="checking")
     return worker

@@ -101,16 +101,13 @@ class Bubblewrap(Sandbox):
     def _isolation(self) -> list[str]:
         home, size = self.variables.get("HOME", "/tmp"), ["--size", str(self.options.max_memory << 19)]
         words = [self._program, "--unshare-all", *_LIFETIME, "--dev", "/dev", "--proc", "/proc"]
-        for place in dict.fromkeys(["/tmp", "/dev/shm", "/var/tmp", home if home != "/" else "/tmp"]):
-            words += [*size, "--tmpfs", place]
         settings = [f"/etc/{name}" for name in os.listdir("/etc") if _is_needed(name)]
+        words += _read_only([*_SYSTEM, *settings, "/etc/ssl/certs"])
+        blank = dict.fromkeys(["/tmp", "/dev/shm", "/var/tmp", home if home != "/" else "/tmp"])
+        words += [word for place in blank for word in (*size, "--tmpfs", place)]  # the home may be in /opt
         extra = [os.path.abspath(os.path.expanduser(place)) for place in self.options.sandbox_read]
-        bound: list[str] = []
-        for place in sorted({*_SYSTEM, *settings, "/etc/ssl/certs", *self._toolchains(home), *extra}):
-            if os.path.exists(place) and not within(place, bound):
-                bound.append(place)
-                words += ["--ro-bind", place, place]
-        return words
+        wanted = [*self._toolchains(home), *extra]
+        return words + _read_only(each for each in wanted if within(each, blank) or not within(each, _SYSTEM))
 
     def _toolchains(self, home: str) -> Iterator[str]:
         """The folders on PATH with their libraries, and the usual version managers' stores."""
@@ -121,8 +118,9 @@ class Bubblewrap(Sandbox):
             each.rstrip("/") for each in self.variables.get("PATH", "").split(":") if each.startswith("/")
         ]
         # A virtual environment's interpreter is a link to another installation.
-        pythons = [python for each in folders if os.path.islink(python := os.path.join(each, "python"))]
-        for folder in [*folders, *(os.path.dirname(os.path.realpath(python)) for python in pythons)]:
+        pythons = [os.path.realpath(os.path.join(each, "python")) for each in folders]
+        homes = [os.path.dirname(each) for each in pythons if "/bin/py" in each and os.path.isfile(each)]
+        for folder in [*folders, *homes]:
             prefix, name = os.path.split(folder)
             if within(home, [folder]):
                 continue
@@ -160,6 +158,14 @@ class Bubblewrap(Sandbox):
             if len(family) > self.options.max_processes:
                 return True
         return pages * os.sysconf("SC_PAGESIZE") > self.options.max_memory << 20
+
+
+def _read_only(places: Iterable[str]) -> list[str]:
+    bound: list[str] = []
+    for place in sorted(set(places)):
+        if os.path.exists(place) and not within(place, bound):
+            bound.append(place)
+    return [word for place in bound for word in ("--ro-bind", place, place)]
 
 
 def _is_needed(name: str) -> bool:

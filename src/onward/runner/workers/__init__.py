@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from importlib import resources
 from typing import NamedTuple, Protocol
 
@@ -10,7 +11,10 @@ from onward.base.secrets import mask
 from onward.base.text import clip, one_line, printable
 from onward.runner.site import Site
 
-_LINE = r"(?im)^[ \t>*`-]{0,8}(REMEMBER|ASK|GIVE[ _]UP|REVIEW|FINDING P[1-4])[*`]{0,3}:[*`]{0,3}[ \t]*(\S.*)$"
+# Prose may well say "Remember:" or "Ask:", so those count only in capitals.
+_LABELS = r"REMEMBER|ASK|(?i:GIVE[ _]UP|REVIEW|FINDING P[0-4])"
+_LINE = rf"(?m)^[ \t>*`.\d-]{{0,8}}({_LABELS})[*`]{{0,3}}:[*`]{{0,3}}[ \t]*(\S.*)$"
+_NOTHING = ("none", "nothing", "no", "n/a", "-", "")
 _MOST_NOTES = 5
 _MOST_FINDINGS = 20
 
@@ -43,13 +47,18 @@ def hire(site: Site, subject: str, model: str = "") -> Worker:
     return PROGRAMS[options.worker](site, subject, model or options.model)
 
 
+@cache
 def prompt(name: str) -> str:
     return resources.files("onward.runner").joinpath("prompts", f"{name}.md").read_text("utf-8").strip()
 
 
 def read_answer(text: str) -> Answer:
     said: dict[str, list[str]] = {}
+    rules = "\n".join(map(prompt, ("task", "review", "bare")))
     for label, value in re.findall(_LINE, text):
+        is_echo = f"{label}: {value.strip()}\n" in f"{rules}\n"  # some programs print their prompt
+        if is_echo or value.lower().strip(" .*`()\r") in _NOTHING:
+            continue
         cleaned = clip(one_line(printable(mask(value))), 600)
         said.setdefault(label.upper().replace("_", " "), []).append(cleaned)
     findings = [(label[-2:], value) for label in sorted(said) if "FINDING" in label for value in said[label]]
