@@ -11,6 +11,7 @@ from scripted_api import say, shell
 from support import ONWARD, SOURCE
 
 import onward
+from onward.project.asking import answer
 from onward.runner.stops import EXIT_CODES, Stop
 
 # A worker that makes the file that its task names, and finds nothing in a review.
@@ -50,7 +51,11 @@ def test_a_failure_goes_back_to_the_same_conversation(shop, model):
 def test_a_question_or_giving_up_blocks_and_the_run_moves_on(shop, model):
     first, second, third = shop.task("a"), shop.task("b"), shop.task("c")
     waiting = shop.task("d", after=[first])
-    model.script += [say("ASK: Tabs or spaces?"), say("GIVE UP: the spec | contradicts itself")]
+    model.script += [
+        shell("echo half > a.txt"),
+        say("ASK: Tabs or spaces?"),
+        say("GIVE UP: the spec | contradicts itself"),
+    ]
     model.script += [shell("touch c.txt"), say("Done.")]
     assert shop.run().exit_code == 3
     assert [shop.state(name)[0] for name in (first, second, third, waiting)] == [
@@ -60,7 +65,11 @@ def test_a_question_or_giving_up_blocks_and_the_run_moves_on(shop, model):
         "pending",
     ]
     assert "Tabs or spaces?" in (inbox := shop.repo.text("inbox")) and "contradicts itself" in inbox
-    assert shop.is_clean()
+    assert shop.is_clean() and not (shop.repo.root / "a.txt").exists()
+    answer(onward.open(shop.repo.root), first, "Spaces, always.")
+    model.script += [say("Done.")]
+    assert shop.run(first).exit_code == 0
+    assert "Spaces, always" in model.heard() and shop.repo.git("show", "HEAD:a.txt") == "half"
 
 
 def test_a_milestone_is_reviewed_fixed_and_retired(shop, model):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from onward.base.errors import OnwardError
 from onward.base.secrets import mask
 from onward.base.text import clip, some
+from onward.proof.checkpoints import Checkpoint
 from onward.runner import repository
 from onward.runner.meter import TOKENS
 from onward.runner.site import Site
@@ -77,7 +78,7 @@ def begin(site: Site, subject: str, kind: str, model: str, **facts: object) -> N
     run.receipt.intend(subject, "starting", branch=branch, base=commit, **facts)
 
 
-def set_work_aside(site: Site, subject: str, since: str) -> str:
+def set_work_aside(site: Site, subject: str, since: str) -> Checkpoint | None:
     """Revert to a task's start or a checkpoint. Returns the checkpoint that takes that back, if it did anything."""
     from onward.project.reverting import list_checkpoints, revert
 
@@ -96,7 +97,7 @@ def set_work_aside(site: Site, subject: str, since: str) -> str:
             raise Stop(
                 "uncertain", f"the work on {subject} cannot be set aside: {error.message}", fix
             ) from None
-    return next((each.name for each in list_checkpoints(project)[job["checkpoints"] :] if each.until), "")
+    return next((each for each in list_checkpoints(project)[job["checkpoints"] :] if each.until), None)
 
 
 def _keep_notes(site: Site, subject: str) -> None:

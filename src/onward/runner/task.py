@@ -55,6 +55,7 @@ def _attempt(site: Site, name: str) -> None:
             _require_tools(site, task)
             task = proving.start(site.project, name)
             site.run.say(f"{name} {clip(task.title, 80)}")
+            is_begun = _unshelve(site, name) or is_begun
         while task.state == "in_progress":
             if job["step"] != "checking" or job["failures"] != _failures(site, name):
                 job["failures"] = _failures(site, name)  # so that a crash in `done` spends no second try
@@ -128,13 +129,30 @@ def _shelve(site: Site, task: Task) -> str:
                 project, task.id, clip(job.get("reason") or "the run was stopped", 300).replace("`", "")
             )
     reason = clip(project.task(task.id).says("blocked") or task.state, 200)
-    if not project.evidence(task.id).origin or not (
-        checkpoint := jobs.set_work_aside(site, task.id, task.id)
-    ):
+    evidence = project.evidence(task.id)
+    if not evidence.origin or not (kept := jobs.set_work_aside(site, task.id, task.id)):
         return reason
-    if not any(each.get("checkpoint") == checkpoint for each in project.evidence(task.id).all("shelved")):
-        project.record(task.id, {"event": "shelved", "checkpoint": checkpoint})
-    return f"{reason}; its work comes back with `onward revert {checkpoint} --apply`"
+    if evidence.records[-1]["event"] != "shelved":
+        record = {"event": "shelved", "checkpoint": kept.name, "snapshot": kept.tree}
+        project.record(task.id, record | {"asked": bool(job.get("question"))})
+    return f"{reason}; its work comes back with `onward revert {kept.name} --apply`"
+
+
+def _unshelve(site: Site, name: str) -> bool:
+    """Bring back work that only waited for an answer, if it is in this checkout and nothing is in its way."""
+    last = site.project.evidence(name).last("shelved", "unshelved", "stop") or {}
+    if not last.get("asked"):
+        return False
+    from onward.project.reverting import list_checkpoints, revert
+
+    for kept in list_checkpoints(site.project):
+        if (kept.name, kept.tree) == (last.get("checkpoint"), last.get("snapshot")):
+            try:
+                revert(site.project, kept.name, apply=True)
+            except OnwardError as error:
+                site.run.say(f"{name} starts afresh: {error.message}")
+    site.project.record(name, {"event": "unshelved"})
+    return True
 
 
 def _require_tools(site: Site, task: Task) -> None:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from onward.runner.loop import Report
 
 _LISTED = 30
+_SHELVED = "its work comes back with"
 _LIMITS = ("requests", "commits", "seconds", "total_tokens")
 
 
@@ -29,6 +30,11 @@ def report_view(report: Report) -> View:
         if len(report.results) > _LISTED
         else "",
         Table(("Work", "Outcome", "Commit", "About"), rows),
+        *(
+            f"{each.subject}: {_SHELVED}{each.detail.rpartition(_SHELVED)[2]}"
+            for each in shown
+            if _SHELVED in each.detail
+        ),
         f"Spent: {', '.join(counts)}, {spent.get('seconds', 0):.0f} s",
         f"Tokens: {usage_line(spent)}" if spent.get("turns") else "",
         f"Stopped (exit {report.exit_code}): {report.message}",
