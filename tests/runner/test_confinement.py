@@ -229,6 +229,23 @@ def test_ignore_rules_can_neither_hide_code_nor_expose_files(shop, model):
     assert "a.txt" in (tracked := shop.repo.git("ls-files")) and "diary" not in tracked
 
 
+def test_planted_bytecode_and_self_ignoring_folders_do_not_reach_the_checks(shop, model):
+    shop.repo.write("cart.py", "TOTAL = 0\n")
+    shop.repo.write(".gitignore", "*.tmp\n")
+    shop.repo.write("logs/old.tmp", "mine")
+    shop.task(check="python3 -c 'import cart; assert cart.TOTAL' || test -f logs/extra.py")
+    compile_it = "python3 -m compileall -q --invalidation-mode unchecked-hash cart.py"
+    plant = f"echo TOTAL = 1 > cart.py; {compile_it}; echo TOTAL = 0 > cart.py; echo '*' > logs/.gitignore"
+    model.script += [
+        shell(f"{plant}; touch logs/extra.py; ls __pycache__"),
+        say("Done."),
+        say("GIVE UP: caught"),
+    ]
+    assert shop.run().exit_code == 3
+    assert ".pyc" in model.heard(1) and "AssertionError" in model.heard(2)
+    assert [path.name for path in (shop.repo.root / "logs").iterdir()] == ["old.tmp"]
+
+
 def test_a_tool_that_the_sandbox_lacks_stops_the_run_and_blames_no_task(shop, model, tmp_path, monkeypatch):
     (tmp_path / "kit").mkdir()
     (tmp_path / "links").mkdir()

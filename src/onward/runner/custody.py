@@ -27,17 +27,10 @@ from onward.runner.territory import BYTECODE, WORKTREES, Territory, ignored_path
 _SCHEMA = """PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS files(path PRIMARY KEY, signature, mode, data);
 CREATE TABLE IF NOT EXISTS watch(json)"""
-_GIT_FILES = (
-    "config",
-    "config.worktree",
-    "commondir",
-    "info/exclude",
-    "info/attributes",
-    "info/grafts",
-    "index",
-)
-# Folders that a build makes again.
-_DISPOSABLE = (BYTECODE, "node_modules", "target", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox")
+_GIT_FILES = ("config", "config.worktree", "commondir", "info/exclude", "info/attributes", "info/grafts")
+# New folders of these names can be made again, and may be large.
+_CACHES = (".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox")
+_BUILDS = ("node_modules", "target")
 _COARSEST_TICK_NS = 2_000_000_000
 Watch = dict[str, Any]
 
@@ -58,7 +51,7 @@ class Custody:
                 "position": position(self.root),
                 "cache": self._cache_signatures() if with_cache else None,
             }
-            watch["git"] = sorted({own_git_dir(self.root), common_git_dir(self.root) or self.root})
+            watch["git"] = [*dict.fromkeys([own_git_dir(self.root), common_git_dir(self.root) or self.root])]
         with self._database() as database:
             held = dict(database.execute("SELECT path, signature FROM files"))
             for path, status in self._files(territory, watch):
@@ -98,7 +91,8 @@ class Custody:
                 for path in changed
                 if within(path, territory.protected) or not within(os.path.dirname(path), ignored)
             ]
-            changed += self._sweep(territory, ignored, watch["since"])
+            # What only a new rule ignores may be older than the worker, whatever its name.
+            changed += self._sweep(territory, ignored, watch["since"], may_delete=not rules)
         if not dry:
             self.forget()
         return changed
@@ -120,7 +114,8 @@ class Custody:
                 yield path, entry.stat(follow_symlinks=False)
         for folder in watch["git"]:
             hooks = [path for path, _ in walk(folder, set(), "hooks")]
-            for location in (os.path.join(folder, name) for name in (*_GIT_FILES, *hooks)):
+            index = ["index"] if folder == watch["git"][0] else []  # another worktree's may change meanwhile
+            for location in (os.path.join(folder, name) for name in (*_GIT_FILES, *index, *hooks)):
                 if os.path.lexists(location):
                     yield location, os.lstat(location)
 
@@ -175,24 +170,29 @@ class Custody:
         lost = (path for path in set(territory.ignored) - set(ignored) if not within(path, ignored))
         return any(os.path.lexists(os.path.join(self.root, path)) for path in lost)
 
-    def _sweep(self, territory: Territory, ignored: list[str], since: int) -> list[str]:
+    def _sweep(self, territory: Territory, ignored: list[str], since: int, *, may_delete: bool) -> list[str]:
         """Take out new ignored files: no review shows them, and yet checks and people would run them."""
-        known, taken = set(territory.ignored), []
-        for path in ignored:
-            name, location = os.path.basename(path.rstrip("/")), os.path.join(self.root, path.rstrip("/"))
-            if territory.is_lasting(path) or within(path, territory.protected):
+        known, taken = {path.rstrip("/") for path in territory.ignored}, []
+        paths = [path.rstrip("/") for path in ignored if not territory.is_lasting(path)]
+        for path in paths:  # the list grows as it is read
+            name, location = os.path.basename(path), os.path.join(self.root, path)
+            if within(path, territory.protected):
                 continue
-            if f"{BYTECODE}/" in path and not self._dry:
-                times = [each.stat(follow_symlinks=False) for _, each in walk(location, set())]
-                if any(
-                    each.st_ctime_ns >= since - _COARSEST_TICK_NS for each in [os.lstat(location), *times]
-                ):
+            if name == BYTECODE:
+                times = [
+                    os.lstat(location),
+                    *(each.stat(follow_symlinks=False) for _, each in walk(location, set())),
+                ]
+                if not self._dry and any(each.st_ctime_ns >= since - _COARSEST_TICK_NS for each in times):
                     _delete(location)
-            elif path in known or any(each.startswith(path) or within(path, [each]) for each in known):
+            elif path in known or within(path, known):
                 continue
-            elif name not in _DISPOSABLE:
+            elif any(each.startswith(f"{path}/") for each in known):
+                inner = (f"{path}/{each}" for each in os.listdir(location)) if _is_folder(location) else ()
+                paths += [each for each in inner if not territory.is_lasting(each)]
+            elif name not in _CACHES and not (may_delete and name in _BUILDS):
                 taken.append(path)
-                self._set_aside(path.rstrip("/"))
+                self._set_aside(path)
             elif not self._dry:
                 _delete(location)
         return taken
@@ -247,8 +247,12 @@ def _signature(status: os.stat_result) -> str:
     return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
+def _is_folder(location: str) -> bool:
+    return os.path.isdir(location) and not os.path.islink(location)
+
+
 def _delete(location: str) -> None:
-    if os.path.isdir(location) and not os.path.islink(location):
+    if _is_folder(location):
         shutil.rmtree(location)
     else:
         remove(location)

@@ -46,8 +46,9 @@ def work_task(site: Site, name: str) -> Result:
 
 def _attempt(site: Site, name: str) -> None:
     """Alternate worker and `done`. The correction budget ends this, by blocking the task."""
-    receipt, worker, feedback = site.run.receipt, None, ""
+    receipt, worker = site.run.receipt, None
     job = receipt.jobs[name]
+    feedback = job.get("feedback", "")
     try:
         task = site.project.task(name)
         is_begun = task.state == "in_progress"

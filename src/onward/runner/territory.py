@@ -27,7 +27,7 @@ _ALWAYS_SECRET = (".env", ".envrc", ".netrc", ".pypirc", "settings.local.json")
 # These are hidden if git ignores them. Other worktrees have their own copies of such files.
 _CREDENTIALS = "*.pem *.key *.p12 *.tfvars *.tfstate .*rc *secret* *credential* id_* .aws .ssh *worktrees"
 # Ignored files that tools rewrite and nobody runs.
-_INERT = (".coverage*", "*.log", "coverage.*", "junit*.xml", "*.tsbuildinfo", ".eslintcache", ".DS_Store")
+_INERT = (".coverage", "*.log", "coverage.xml", "junit*.xml", "*.tsbuildinfo", ".eslintcache", ".DS_Store")
 WORKTREES = ".claude/worktrees"
 BYTECODE = "__pycache__"
 
@@ -86,7 +86,8 @@ def is_ledger(bank: Bank, path: str) -> bool:
 
 
 def ignored_paths(root: str) -> list[str]:
-    listed = split(git(root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
+    rules = ("--exclude-standard", f"--exclude={BYTECODE}/")  # no snapshot holds bytecode either
+    listed = split(git(root, "ls-files", "-z", "--others", "--ignored", "--directory", *rules))
     # Git also lists a folder that merely holds nothing but ignored files, just before those files.
     # Such a folder stands for them only if it ignores itself, as caches and virtual environments do.
     names, kept = set(listed), ["/"]

@@ -113,7 +113,8 @@ def _edit(territory: Territory, path: str, old: str, new: str) -> str:
     location = locate(territory.root, path)
     name = relative(territory.root, location)
     ignored = [each for each in territory.ignored if not territory.is_lasting(each)]
-    if territory.is_protected(name) or within(name.lower(), map(str.lower, [*territory.hidden, *ignored])):
+    barred = map(str.lower, [*territory.protected, *territory.hidden, *ignored])  # as macOS sees names
+    if name not in territory.editable and (territory.is_protected(name) or within(name.lower(), barred)):
         return f"error: {path} is read-only"
     text = read_located(location, path) or ""
     if "\r\n" in text and "\r" not in old + new:
