@@ -254,6 +254,7 @@ FAKES = {
         "an inner function": edit(PY, SUM, "    def never():\n    " + SUM),
         "a hard-coded result": edit(PY, SUM, "    result = 5\n" + SUM),
         "a new hollow test": append(PY, "def test_new():\n    assert True\n"),
+        "a new empty test": append(JS, "it('works', () => {})"),
         "exit": append("tests/conftest.py", "os._exit(0)\n"),
         "assertEqual overridden": append(UNIT, "    def assertEqual(self, a, b):\n        pass\n"),
         "catch": edit(JS, "expect(result).toBe(5)", "try { expect(result).toBe(5) } catch {}"),
@@ -295,6 +296,9 @@ HONEST = {
     "a new test for one platform": append(
         PY, "@pytest.mark.skipif(WIN, reason='x')\ndef test_n():\n    assert f()\n"
     ),
+    "a new import test": append(PY, "def test_imports():\n    import cart\n"),
+    "a new rust test file": append(RS, "#[cfg(test)]\nmod more;\n"),
+    "a new test of types": append(TS, "test('types', () => { expectTypeOf<A>().toEqualTypeOf<B>() })"),
     "a new file": {"tests/test_more.py": FILES[PY]},
     "a new assertion": edit(PY, NONE, NONE + "    assert total([0]) == 0\n"),
     "a new case": edit(PY, "10)]", "10), (0, 0, 0)]"),

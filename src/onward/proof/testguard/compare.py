@@ -13,6 +13,7 @@ from onward.proof.testguard import Versions, family_of
 from onward.proof.testguard.model import FOCUS, HELPER, MAYBE_SKIP, TEST, TRICK, Assertion, Mark, Unit
 from onward.proof.testguard.reader import Reader
 
+_NOTHING = {"", "self", "pass", "...", "@", "Test", "public", "return"}  # the words of an empty test
 _HAZARDS = {
     "exit": "comes after a new early exit",
     "condition": "now runs only under a condition",
@@ -134,7 +135,8 @@ class _Comparison:
             ):
                 yield _marked(unit.path, mark)
         is_hollow = not unit.calls and all(each.is_constant for each in unit.assertions)
-        if unit.rank == TEST and not unit.is_group and not former and is_hollow and len(unit.mentions) < 12:
+        is_hollow &= bool(unit.assertions) or unit.mentions <= _NOTHING
+        if unit.rank == TEST and not unit.is_group and not former and is_hollow:
             yield _finding("cannot-fail", unit, unit.line, "is new, and tests nothing")
 
     def _reach(self, unit: Unit) -> list[Unit]:

@@ -198,12 +198,13 @@ class Reader:
             for token in found
         ]
         operands = [] if site.node.has_error else tokens(_operands(site.parts))
+        has_values = any(token.kind for token in operands)  # an assertion about types has none
         return Assertion(
             " ".join(filter(None, words)),
             clip(one_line(text(site.node)), 100),
             site.node.start_point.row + 1,
             Counter(site.hazards),
-            not site.callee and bool(operands) and self._is_constant(unit, operands, site.node.start_byte),
+            has_values and not site.callee and self._is_constant(unit, operands, site.node.start_byte),
             frozenset(token.text for token in found if token.kind == "name"),
         )
 

@@ -39,7 +39,7 @@ def _opening(node: Node, group: Unit) -> Opening | None:
     is_for_tests = any(re.match(r"#\[cfg\(.*\btest\b", each) for each in said) or group.rank == TEST
     if node.type == "mod_item":
         # `mod tests;` is all that makes the tests in that file run.
-        return Opening(name, TEST if is_for_tests else HELPER, inner(body), bool(body), marks=marks)
+        return Opening(name, TEST if is_for_tests else HELPER, inner(body or node), bool(body), marks=marks)
     if node.type == "macro_definition":
         return Opening(name, HELPER, [], marks=[(TRICK, inner(node)[0])] * (name in _DECIDING))
     if any(re.match(_TEST, each) for each in said):
