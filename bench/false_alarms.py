@@ -19,7 +19,7 @@ FORMATTERS = {
     "python": ["ruff", "format", "--isolated", "--line-length=60", "--config=format.quote-style='single'"],
     "javascript": [*PRETTIER, "--arrow-parens=avoid"],
     "rust": ["rustfmt", "--edition=2021", "--config=max_width=60"],
-    "java": ["google-java-format", "--aosp", "--replace"],
+    "java": [*PRETTIER, "--plugin=prettier-plugin-java"],
 }
 ADDED = {
     "python": b"\n\ndef test_one_more():\n    assert more(1) == 2\n",
