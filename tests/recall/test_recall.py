@@ -291,3 +291,17 @@ def test_evaluates_cases_in_each_form(repo, form):
 def test_refuses_cases_that_it_cannot_read(repo, text, cause):
     repo.write("cases", text)
     assert cause in repo.refused("recall", "--eval", "cases")["message"]
+
+
+def test_sees_an_edit_that_keeps_the_size_and_time_and_a_renamed_folder(repo):
+    note(repo, "deep/er/one", "kestrel")
+    file = repo.root / "onward/notes/deep/er/one.md"
+    before = file.stat()
+    time.sleep(0.1)  # until the file's stamp is trusted
+    assert found(repo, "kestrel") == ["one"]
+    note(repo, "deep/er/one", "falcons")
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    time.sleep(0.1)
+    assert found(repo, "falcon") == ["one"]
+    file.parent.rename(file.parent.with_name("est"))
+    assert onward.open(repo.root).recall("falcon")[0].id == "deep/est/one"

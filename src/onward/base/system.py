@@ -12,6 +12,8 @@ from onward.base.errors import OnwardError
 # Waits until all written data is on disk. Elsewhere there is no such call, or it does not wait.
 FLUSH_ALL: Callable[[], None] | None = os.sync if sys.platform == "linux" else None
 
+# The time that moves with every write to a file. Windows has the time of creation under the other name.
+CHANGE_TIME = "st_mtime_ns" if sys.platform == "win32" else "st_ctime_ns"
 # Runs its arguments with no input. Its own input is a pipe that closes when the parent dies, however it
 # dies; a watcher then ends the whole process group.
 _TETHER = 'exec 3<&0 </dev/null; ( (read -r _; kill -KILL 0) <&3 >/dev/null 2>&1 & ); exec "$@" 3<&-'

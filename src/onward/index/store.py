@@ -34,11 +34,15 @@ _UNWRITABLE = {
 
 
 class Source(NamedTuple):
-    """`load` gets each changed file with its text, or with None if it is gone or unreadable."""
+    """`load` gets each changed file with its text, or with None if it is gone or unreadable.
+
+    `glance`, unless it gives None, stands in for `scan` in telling whether anything changed.
+    """
 
     name: str
     scan: Callable[[], Listing]
     load: Callable[[Database, Files], None]
+    glance: Callable[[], int | None] = lambda: None
 
 
 class Index:
@@ -111,23 +115,27 @@ class Index:
 
     def _refresh(self, database: Database) -> None:
         version = database.execute("PRAGMA data_version").fetchall()
-        scanned = [(source, source.scan()) for source in self.sources]
-        behind = [each for each in scanned if not self._is_current(database, *each)]
+        behind = [each for source in self.sources if (each := self._behind(database, source))]
         if behind:
             with database:
                 database.execute("BEGIN IMMEDIATE")
                 if database.execute("PRAGMA data_version").fetchall() != version:
                     # Another process wrote meanwhile, perhaps a newer view than ours.
-                    behind = [(source, source.scan()) for source, _ in behind]
+                    behind = [(source, source.scan(), glance) for source, _, glance in behind]
                 if sum(self._update(database, *each) for each in behind) and self.link:
                     self.link(database)
 
-    def _is_current(self, database: Database, source: Source, listing: Listing) -> bool:
+    def _behind(self, database: Database, source: Source) -> tuple[Source, Listing, int | None] | None:
+        """What `_update` needs, if the source may have changed. The glance is never newer than the listing."""
+        glance = source.glance()
+        listing = {} if glance else source.scan()
         sql = """SELECT 1 FROM listings WHERE source = ?1 AND listing = ?2 AND NOT EXISTS
             (SELECT 1 FROM files INDEXED BY unsettled_files WHERE source = ?1 AND NOT settled)"""
-        return bool(database.execute(sql, (source.name, marshal.dumps(listing, 2))).fetchall())
+        if database.execute(sql, (source.name, glance or marshal.dumps(listing, 2))).fetchall():
+            return None
+        return source, source.scan() if glance else listing, glance
 
-    def _update(self, database: Database, source: Source, listing: Listing) -> bool:
+    def _update(self, database: Database, source: Source, listing: Listing, glance: int | None) -> bool:
         """Load what changed, and say whether anything did."""
         sql = "SELECT path, CASE WHEN settled THEN stamp END FROM files WHERE source = ?"
         known = dict(database.execute(sql, (source.name,)))
@@ -139,7 +147,9 @@ class Index:
             from itertools import chain
 
             source.load(database, chain([first], changed))
-        database.execute("REPLACE INTO listings VALUES (?, ?)", (source.name, marshal.dumps(listing, 2)))
+        database.execute(
+            "REPLACE INTO listings VALUES (?, ?)", (source.name, glance or marshal.dumps(listing, 2))
+        )
         return bool(first)
 
     def _changed(

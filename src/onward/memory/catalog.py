@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from onward.bank.layout import Bank
 from onward.base.errors import OnwardError, Problem
-from onward.index.scan import Listing, scan_files, scan_folder
+from onward.index.scan import Listing, glance_at, scan_files, scan_folder
 from onward.index.store import Database, Files, Index, Source
 from onward.memory.stores import Store, stores
 
@@ -74,7 +74,10 @@ class Shelf:
 
             load_files(database, store, name, files)
 
-        return Source(name, scan_or_name, load)
+        def glance() -> int | None:
+            return glance_at(store.bank.root, store.folder) if name == "notes" else None
+
+        return Source(name, scan_or_name, load, glance)
 
 
 class Catalog:
