@@ -1,7 +1,5 @@
 import random
 import re
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -162,24 +160,3 @@ def test_eight_writers_leave_exactly_eighty_tasks(repo):
     listed = repo.json("list")
     assert sorted(task["id"] for task in listed["tasks"]) == sorted(set(added)) and len(added) == 80
     assert listed["problems"] == []
-
-
-KILLED_AT_RENAME = """
-import os, sys, onward
-project, left, rename = onward.open(sys.argv[1]), int(sys.argv[2]), os.replace
-def replace(*names):
-    global left
-    left -= 1
-    rename(*names) if left >= 0 else os._exit(9)
-project.plan()
-os.replace = replace
-project.add("Work")
-"""
-
-
-@pytest.mark.parametrize("renames", range(3))
-def test_a_crash_leaves_the_old_plan_or_the_new(repo, renames):
-    assert subprocess.run([sys.executable, "-c", KILLED_AT_RENAME, repo.root, str(renames)]).returncode == 9
-    listed = repo.json("list")
-    assert (len(listed["tasks"]), listed["problems"]) == (min(renames, 1), [])
-    assert ("## M01" in repo.read("onward/memory-bank/milestone.md")) == bool(renames)

@@ -66,7 +66,7 @@ def candidates(document: Document) -> Iterator[Candidate]:
     for table in tables(document, section.at, section.end) if section else ():
         named = (table.column("direction"), table.column("why deferred"), table.column("promotion trigger"))
         for at in table.rows:
-            texts = [*cells(document.lines[at]), "", ""]
+            texts = cells(document.lines[at]) + [""] * (len(table.header) + 2)
             direction, why, trigger = (texts[n if found is None else found] for n, found in enumerate(named))
             if direction:
                 yield Candidate(direction, why, trigger, at + 1)

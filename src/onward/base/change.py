@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterator
 from hashlib import sha256
 
 from onward.base import system
 from onward.base.errors import OnwardError
-from onward.base.files import MAX_BYTES, locate, read_located, remove, stage, write_atomic
+from onward.base.files import MAX_BYTES, locate, read_located, remove, stage, staging_place
 
+_DRAFT = ".draft"
 _MANY = 200  # files, past which one flush of everything is quicker than one for each
 
 
@@ -43,46 +45,58 @@ class Change:
         return {path: text for path, text in self._after.items() if text != self.before[path]}
 
     def commit(self, journal: str) -> None:
-        """Stage every file, record the renames in `journal`, then do them. The caller holds the lock."""
-        steps: list[tuple[str, str | None, str | None]] = []
-        edits = self.edits
+        """List the renames, stage every file, make the list the `journal`, then rename. Hold the lock."""
+        if not (edits := self.edits):
+            return
+        steps = [
+            (location, None if text is None else staging_place(location), _digest(self.before[path]))
+            for path, text in edits.items()
+            if (location := self._locations[path])
+        ]
         flush_all = system.FLUSH_ALL if len(edits) > _MANY else None
         try:
-            for path, text in edits.items():
-                location = self._locations[path]
-                staged = None if text is None else stage(location, _encode(path, text), durable=not flush_all)
-                steps.append((location, staged, _digest(self.before[path])))
+            stage(journal, journal + _DRAFT, json.dumps(steps).encode(), durable=len(steps) > 1)
+            for (path, text), (location, staged, _) in zip(edits.items(), steps, strict=True):
+                if staged and text is not None:
+                    stage(location, staged, _encode(path, text), durable=not flush_all)
             if flush_all:
                 flush_all()
             for path in edits:
                 if read_located(self._locations[path], path) != self.before[path]:
                     raise OnwardError("changed", f"{path} was edited meanwhile", "run the command again")
-            if len(steps) > 1:
-                write_atomic(journal, json.dumps(steps).encode())
         except BaseException:
-            if not os.path.exists(journal):
-                for _, staged, _ in steps:
-                    if staged:
-                        remove(staged)
+            recover(journal)
             raise
+        os.replace(journal + _DRAFT, journal)
         for location, staged, _ in steps:
             _apply(location, staged)
         remove(journal)
 
 
 def recover(journal: str) -> None:
-    """Finish a commit that was interrupted. A file edited since keeps its text; ours goes to `.rej`."""
-    try:
-        steps = json.loads(read_located(journal, journal) or "[]")
-    except (ValueError, OnwardError):
-        steps = []  # the journal is written atomically, so this is damage to the cache
-    for location, staged, digest in steps:
+    """Undo or finish a commit that was interrupted. A file edited since keeps its text; ours goes to `.rej`."""
+    for _, staged, _ in _steps(journal + _DRAFT):
+        if staged:
+            remove(staged)
+    for location, staged, digest in _steps(journal):
         if staged and not os.path.exists(staged):
             continue
         if _digest(read_located(location, location)) == digest:
             _apply(location, staged)
         elif staged:
             os.replace(staged, location + ".rej")
+
+
+def _steps(journal: str) -> Iterator[tuple[str, str | None, str | None]]:
+    """The journal's steps. It is removed once they have all been taken."""
+    try:
+        with open(journal, "rb") as file:
+            steps = json.load(file)
+    except FileNotFoundError:
+        return
+    except ValueError:
+        steps = []  # a draft that was cut short, before anything was staged
+    yield from steps
     remove(journal)
 
 

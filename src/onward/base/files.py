@@ -60,12 +60,15 @@ def read_located(location: str, name: str) -> str | None:
         ) from None
 
 
-def stage(location: str, data: bytes, mode: int = 0o666, *, durable: bool = True) -> str:
-    """Write `data` beside `location`, with that file's permissions, and return where."""
+def staging_place(location: str) -> str:
     folder, name = os.path.split(location)
-    if not os.path.isdir(folder):
+    return os.path.join(folder, f".{name[:50]}.{os.urandom(4).hex()}.onward-tmp")
+
+
+def stage(location: str, staged: str, data: bytes, mode: int = 0o666, *, durable: bool = True) -> None:
+    """Write `data` to the new file `staged`, with the permissions of the one that it will replace."""
+    if not os.path.isdir(folder := os.path.dirname(staged)):
         os.makedirs(folder, exist_ok=True)
-    staged = os.path.join(folder, f".{name[:100]}.{os.urandom(4).hex()}.onward-tmp")
     try:
         with open(staged, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
             with suppress(FileNotFoundError):
@@ -77,12 +80,12 @@ def stage(location: str, data: bytes, mode: int = 0o666, *, durable: bool = True
     except BaseException:
         remove(staged)
         raise
-    return staged
 
 
 def write_atomic(location: str, data: bytes, mode: int = 0o666) -> None:
     """Replace a file in one step. `mode` applies only when it is new."""
-    os.replace(stage(location, data, mode), location)
+    stage(location, staged := staging_place(location), data, mode)
+    os.replace(staged, location)
 
 
 def remove(location: str) -> None:

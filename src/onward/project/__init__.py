@@ -1,6 +1,4 @@
-"""The `Project`: every verb that a door offers. A verb's module is imported when it is first used."""
-
-from __future__ import annotations
+"""The `Project`: the verbs of the Python API. A verb's module is imported when it is first used."""
 
 import sys
 from typing import TYPE_CHECKING
@@ -8,61 +6,126 @@ from typing import TYPE_CHECKING
 from onward.project.workspace import Workspace
 
 
-class _Verb:
-    def __init__(self, module: str, name: str) -> None:
-        self.module, self.name = module, name
-
-    def __get__(self, project: Project | None, owner: type) -> object:
-        __import__(self.module)
-        return getattr(sys.modules[self.module], self.name).__get__(project, owner)
-
-
-class _Module:
-    """Stands in for a module of verbs at run time. Type checkers see the module itself."""
+class _Lazy:
+    """A dotted name that becomes the function it names when it is used as a method."""
 
     def __init__(self, name: str) -> None:
         self._name = name
 
-    def __getattr__(self, verb: str) -> _Verb:
-        return _Verb(self._name, verb)
+    def __getattr__(self, part: str) -> "_Lazy":
+        return _Lazy(f"{self._name}.{part}")
+
+    def __get__(self, project: Workspace | None, owner: type) -> object:
+        module, _, function = self._name.rpartition(".")
+        __import__(module)
+        return getattr(sys.modules[module], function).__get__(project, owner)
 
 
 if TYPE_CHECKING:
-    from onward import brief as _brief
-    from onward.project import editing as _editing
-    from onward.project import founding as _founding
-    from onward.project import proving as _proving
-    from onward.project import reading as _reading
-    from onward.project import recalling as _recalling
+    import onward.brief
+    import onward.importers
+    import onward.lint.run
+    import onward.project.archives
+    import onward.project.asking
+    import onward.project.closing
+    import onward.project.coding
+    import onward.project.editing
+    import onward.project.founding
+    import onward.project.goals
+    import onward.project.handing
+    import onward.project.inbox
+    import onward.project.linking
+    import onward.project.planning
+    import onward.project.proving
+    import onward.project.reading
+    import onward.project.recalling
+    import onward.project.remembering
+    import onward.project.resolving
+    import onward.project.retrospect
+    import onward.project.reverting
+    import onward.project.reviewing
+    import onward.project.revising
+    import onward.project.standing
+    import onward.project.tidying
+    import onward.project.tracing
+    import onward.project.upgrading
+    import onward.project.verifying
+    import onward.runner.loop
 else:
-    _brief = _Module("onward.brief")
-    _editing = _Module("onward.project.editing")
-    _founding = _Module("onward.project.founding")
-    _proving = _Module("onward.project.proving")
-    _reading = _Module("onward.project.reading")
-    _recalling = _Module("onward.project.recalling")
+    onward = _Lazy("onward")
 
 
 class Project(Workspace):
     """One repository's bank. Verbs raise `OnwardError` when they refuse. Use one object per thread."""
 
-    init = _founding.init
-    brief = _brief.brief
+    init = onward.project.founding.init
+    brief = onward.brief.brief
 
-    next = _reading.next_task
-    show = _reading.show
-    list = _reading.list_tasks
-    status = _reading.status
+    # Tasks
+    next = onward.project.reading.next_task
+    show = onward.project.reading.show
+    list = onward.project.reading.list_tasks
+    status = onward.project.reading.status
+    add = onward.project.editing.add
+    edit = onward.project.editing.edit
+    block = onward.project.editing.block
+    unblock = onward.project.editing.unblock
+    cancel = onward.project.editing.cancel
+    supersede = onward.project.editing.supersede
+    ask = onward.project.asking.ask
+    answer = onward.project.asking.answer
 
-    add = _editing.add
-    edit = _editing.edit
-    block = _editing.block
-    unblock = _editing.unblock
-    cancel = _editing.cancel
-    supersede = _editing.supersede
+    # Proof
+    start = onward.project.proving.start
+    check = onward.project.proving.check
+    done = onward.project.proving.done
+    verify = onward.project.verifying.verify
+    replace_check = onward.project.standing.replace_check
+    inbox = onward.project.inbox.inbox
+    checkpoint = onward.project.reverting.checkpoint
+    checkpoints = onward.project.reverting.list_checkpoints
+    revert = onward.project.reverting.revert
 
-    start = _proving.start
-    check = _proving.check
-    done = _proving.done
+    # Planning
+    plan_show = onward.project.planning.show_file
+    plan_apply = onward.project.planning.apply_file
+    new_milestone = onward.project.planning.new_milestone
+    review_milestone = onward.project.reviewing.review
+    close_milestone = onward.project.closing.close
+    retro = onward.project.retrospect.retro
+    goal = onward.project.goals.standing
+    start_goal = onward.project.goals.start
+    stop_goal = onward.project.goals.stop
+    may = onward.project.goals.may
+    archives = onward.project.archives.archives
+    new_archive = onward.project.archives.new_archive
+    freeze_archive = onward.project.archives.freeze_archive
+    upgrade = onward.project.upgrading.upgrade
+    import_from = onward.importers.import_from
+    resolve = onward.project.resolving.resolve
 
-    recall = _recalling.recall
+    # Memory
+    remember = onward.project.remembering.remember
+    recall = onward.project.recalling.recall
+    handoff = onward.project.handing.handoff
+    confirm_note = onward.project.revising.confirm
+    supersede_note = onward.project.revising.supersede
+    retire_note = onward.project.revising.retire
+    dispute_note = onward.project.revising.dispute
+    reactivate_note = onward.project.revising.reactivate
+    show_note = onward.project.linking.show_note
+    links = onward.project.linking.links
+    new_trace = onward.project.tracing.new_trace
+    log_step = onward.project.tracing.log_step
+    promote_trace = onward.project.tracing.promote
+    close_trace = onward.project.tracing.close_trace
+    tidy = onward.project.tidying.tidy
+
+    # Code
+    find_symbol = onward.project.coding.find
+    callers = onward.project.coding.callers
+    impact = onward.project.coding.impact
+    code_map = onward.project.coding.code_map
+    lint = onward.lint.run.lint
+
+    run = onward.runner.loop.run

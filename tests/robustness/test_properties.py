@@ -1,0 +1,128 @@
+import random
+from contextlib import suppress
+
+import pytest
+
+import onward
+from onward.bank.merge import Merger
+
+OPEN = ("pending", "in_progress", "blocked")
+# verb: the states that allow it, and the state that it leaves
+MOVES = {
+    "start": (("pending", "in_progress"), "in_progress"),
+    "done": (("pending", "in_progress", "completed"), "completed"),
+    "block": (OPEN, "blocked"),
+    "unblock": (("blocked",), "pending"),
+    "cancel": (OPEN, "cancelled"),
+}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_plan_behaves_like_a_simple_model(repo, seed):
+    rng, project = random.Random(seed), onward.open(repo.root)
+    states, after = {}, {}
+
+    def is_free(task):
+        return all(states[other] == "completed" for other in after[task])
+
+    def upstream(task):
+        return {task}.union(*(upstream(other) for other in after[task] if states[task] in OPEN))
+
+    for step in range(60):
+        verb = rng.choice(["add", "add", "edit", *MOVES]) if states else "add"
+        others = rng.sample(list(states), min(len(states), rng.randrange(3)))
+        if verb == "add":
+            task = project.add(f"Task {step}", checks=["true"], after=others).id
+            states[task], after[task] = "pending", others
+            continue
+        task = rng.choice(list(states))
+        if verb == "edit" and states[task] != "pending":
+            continue
+        if verb == "edit":
+            allowed = not any(task in upstream(other) for other in others)
+        else:
+            is_proven = verb == "done" and states[task] == "completed"
+            allowed = states[task] in MOVES[verb][0] and (
+                verb not in ("start", "done") or is_free(task) or is_proven
+            )
+        accepted = False
+        with suppress(onward.OnwardError):
+            options = {"edit": {"after": others}, "block": {"reason": "Why"}}.get(verb, {})
+            accepted = bool(getattr(project, verb)(task, **options))
+        assert accepted == allowed, (step, verb)
+        if accepted and verb == "edit":
+            after[task] = others
+        elif accepted:
+            states[task] = MOVES[verb][1]
+        assert [(each.id, each.state, each.after) for each in project.list()] == [
+            (name, state, after[name]) for name, state in states.items()
+        ]
+        started = [name for name, state in states.items() if state == "in_progress"]
+        ready = [name for name, state in states.items() if state == "pending" and is_free(name)]
+        upcoming = project.next().task
+        assert (upcoming and upcoming.id) == next(iter(started + ready), None)
+
+
+PIECES = [
+    *"|||\n\n\n`-#*_[]():;>\\ \t\r\0\ufeff\x1e\u2028é",
+    "```",
+    "---\n",
+    "\n## ",
+    "<<<<<<<",
+    "|---|",
+    "`[ ]`",
+    "[x]",
+]
+PIECES += [
+    "M01",
+    "M01.1",
+    "M01-01",
+    "Depends on: ",
+    "Check: ",
+    "State",
+    "ID",
+    "**Goal.** ",
+    "9" * 5000,
+    "–M01.9",
+]
+SAMPLES = {
+    "memory-bank/status-M01.md": "# Status M01 - A\n\n| Item | State | Notes |\n|-|-|-|\n"
+    "| M01.1 A | `[+]` | Check: `true` |\n| B | `[~]` | Depends on: M01.1; Scope: `a/**` |\n",
+    "memory-bank/status.md": "# Status\n\n- [ ] A\n  b\n- [x] C\n",
+    "memory-bank/milestone.md": "| Milestone | Dependencies |\n|-|-|\n| M01 | M00 |\n\n## M01 - A\n\n**Goal.** B\n\n"
+    "## Candidate Directions\n\n| A | B | Direction | Why Deferred | C | Promotion Trigger |\n|-|-|-|\n| a | b | c |\n",
+    "memory-bank/tech-stack.md": "## Execution harnesses\n\n| Harness | Command |\n|-|-|\n| A | `true` |\n",
+    "memory-bank/goal.txt": "STATUS_ORDER: M01 -> M02?\nCOMMIT_POLICY: task\n",
+    "docs/history/status-M00.md": "# M00\n\nOutcome: `completed`\nReview: `passed`\n\n## Status\n\n```\n| A | `[+]` |\n```\n",
+    "stages.md": "**Current stage.** STG-01\n\n## STG-01\n\n**Name.** A\n",
+    "notes/a.md": "---\nkind: decision\ntags:\n  - a\ncites:\n  - AGENTS.md:1-2\n---\n# A\n\nSee [[b]] and [c](c.md).\n",
+    "traces/a.md": "---\nstatus: open\n---\n# A\n\n## Orient\n\n- B\n",
+    "evidence/M01.1.jsonl": '{"event": "start", "at": "2027-01-01T00:00:00Z"}\n{"event": "done", "proof": "proven"}\n',
+}
+
+
+def mutated(rng, text):
+    for _ in range(rng.randrange(4)):
+        at = rng.randrange(len(text) + 1)
+        text = text[:at] + "".join(rng.choices(PIECES, k=rng.randrange(4))) + text[at + rng.randrange(6) :]
+    return text
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_text_is_read_or_refused_with_a_cause(repo, seed):
+    rng, project = random.Random(seed), onward.open(repo.root)
+    verbs = [project.status, project.brief, project.inbox, project.lint, project.tidy]
+    verbs += [
+        lambda: project.recall("a"),
+        lambda: project.add("New"),
+        lambda: project.block(project.list()[-1].id, "Why"),
+    ]
+    answered = 0
+    for _ in range(25):
+        for path, text in SAMPLES.items():
+            repo.write(f"onward/{path}", mutated(rng, text))
+            assert isinstance(Merger(path).merge(text, mutated(rng, text), mutated(rng, text)), str)
+        for verb in verbs:
+            with suppress(onward.OnwardError):
+                answered += bool(verb())
+    assert answered > 100
