@@ -33,6 +33,7 @@ lint: $(INSTALLED)
 format: $(INSTALLED)
 	$(BIN)/ruff check --silent --fix --exit-zero .
 	$(BIN)/ruff format .
+	$(BIN)/python docs/generate_commands.py
 
 bench: $(INSTALLED)
 	$(BIN)/python -m bench $(SUITES)
