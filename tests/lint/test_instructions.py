@@ -122,6 +122,7 @@ def test_history_settles_what_wording_leaves_open(shop):
     shop.write("CLAUDE.md", "Scripts are short, for example `scripts/wrap.sh`.\n")
     shop.commit()
     shop.replace("src/shop/cart.py", "round_half", "round_even")
+    shop.write("CHANGES", "Renamed round_half.\n")
     os.remove(shop.root / "scripts/wrap.sh")
     assert found(shop) == [("missing-symbol", "AGENTS.md", 1), ("missing-path", "CLAUDE.md", 1)]
 

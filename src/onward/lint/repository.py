@@ -19,7 +19,9 @@ from onward.lint.past import Past
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-_PROSE = (".md", ".mdc", ".mdx", ".rst", ".txt", ".jsonl", "rules")
+_PROSE = re.compile(
+    r"(?i:\.(md[cx]?|rst|jsonl|\w+rules)|(?<!CMakeLists)\.txt)$|(^|/)(CHANGE|NEWS|HISTORY|README|MIGRAT)[A-Z]*$"
+)
 _MAX_SEARCHED = 2_000_000  # bytes; anything larger is data
 
 
@@ -122,7 +124,7 @@ class Repository:
         yield "\n".join(self.files).encode(errors="replace")
         for path in sorted(self.files, key=lambda path: not language_of(path)):
             location = os.path.join(self.root, path)
-            if path.lower().endswith(_PROSE) and not path.endswith("CMakeLists.txt"):
+            if _PROSE.search(path):
                 continue
             if not os.path.isfile(location) or os.path.islink(location):
                 continue
