@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 _PROSE = re.compile(
-    r"(?i:\.(md[cx]?|rst|jsonl|\w+rules)|(?<!CMakeLists)\.txt)$|(^|/)(CHANGE|NEWS|HISTORY|README|MIGRAT)[A-Z]*$"
+    r"(?i:\.(md[cx]?|rst|jsonl|\w+rules)|(?<!CMakeLists)\.txt)$|(^|/)(CHANGE|NEWS|HISTORY|README|MIGRAT|PKG-INFO)[A-Z]*$"
 )
 _MAX_SEARCHED = 2_000_000  # bytes; anything larger is data
 
