@@ -104,13 +104,14 @@ class Custody:
 
     def _files(self, territory: Territory, watch: Watch) -> Iterator[tuple[str, os.stat_result]]:
         """The files in custody. Those in git's own folders have absolute paths."""
-        ignored, sealed = {path.rstrip("/") for path in territory.ignored}, watch["sealed"]
+        ignored, sealed = {path.rstrip("/") for path in territory.ignored}, set(watch["sealed"])
         bulky = {path for path in ignored if path not in territory.protected and not self._is_bank(path)}
         skipped = {*sealed, *bulky, WORKTREES, *self._cache_folder()}
+        is_protected = territory.protection()
         for path, entry in walk(self.root, skipped):
             if path in sealed or (entry.is_dir(follow_symlinks=False) and entry.name != ".git"):
                 continue
-            if entry.name == ".gitignore" or territory.is_protected(path):
+            if entry.name == ".gitignore" or is_protected(path):
                 yield path, entry.stat(follow_symlinks=False)
         for folder in watch["git"]:
             hooks = [path for path, _ in walk(folder, set(), "hooks")]

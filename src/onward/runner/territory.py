@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -43,9 +43,15 @@ class Territory(NamedTuple):
     lasting: list[str]  # globs of ignored files that may be changed
 
     def is_protected(self, path: str) -> bool:
-        if path in self.editable:
-            return False
-        return not _OBEYED.isdisjoint(path.lower().split("/")) or within(path, self.protected)
+        return self.protection()(path)
+
+    def protection(self) -> Callable[[str], bool]:
+        """`is_protected`, prepared for every file of a large tree."""
+        places, editable = tuple(f"{place}/" for place in self.protected), set(self.editable)
+        return lambda path: (
+            path not in editable
+            and (f"{path}/".startswith(places) or not _OBEYED.isdisjoint(path.lower().split("/")))
+        )
 
     def is_lasting(self, path: str) -> bool:
         name = path.rstrip("/").rpartition("/")[2]
