@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 
 PASSAGE_CHARACTERS = 5000
 _LINKS = ("links", "came-from", "mentions")
-_BATCH = 50  # files whose new words are stemmed together
+_BATCH = 1000  # passages indexed together, since FTS5 writes a segment whenever other work comes between
+_INSERT = (
+    "INSERT INTO passages(path, length, line, kind, state, title, labels, text) VALUES (?,?,?,?,?,?,?,?)"
+)
 
 
 class Passage(NamedTuple):
@@ -38,14 +41,15 @@ class Passage(NamedTuple):
 def load_files(database: Database, store: Store, source: str, files: Files) -> None:
     vocabulary = Vocabulary()
     read = ((path, _passages(database, store, source, path, text)) for path, text in files)
-    while batch := list(islice(read, _BATCH)):
-        new = [(path, each) for path, passages in batch for each in _unseen(database, path, passages)]
-        vocabulary.encode(" ".join(f"{passage.labels} {passage.text}" for _, passage in new))
+    unseen = ((path, each) for path, passages in read for each in _unseen(database, path, passages))
+    while new := list(islice(unseen, _BATCH)):
+        vocabulary.learn(f"{passage.labels} {passage.text}" for _, passage in new)
+        terms = []
         for path, passage in new:
             head, body = vocabulary.encode(passage.labels), vocabulary.encode(passage.text)
-            sql = "INSERT INTO passages(path, length, line, kind, state, title, labels, text) VALUES (?,?,?,?,?,?,?,?)"
-            row = database.execute(sql, (path, body.count(" ") + body.count(",") + 1, *passage)).lastrowid
-            database.execute("INSERT INTO search(rowid, head, body) VALUES (?, ?, ?)", (row, head, body))
+            length = body.count(" ") + body.count(",") + 1
+            terms.append((database.execute(_INSERT, (path, length, *passage)).lastrowid, head, body))
+        database.executemany("INSERT INTO search(rowid, head, body) VALUES (?, ?, ?)", terms)
 
 
 def _passages(database: Database, store: Store, source: str, path: str, text: str | None) -> list[Passage]:
@@ -103,7 +107,7 @@ def _keep_note(database: Database, path: str, note: Note) -> None:
 
 def _note_passages(note: Note) -> Iterator[Passage]:
     state = "dormant" if note.dormant and note.status == "active" else note.status
-    is_first_line = note.title == title_of(note.text) and not note.text.startswith("#")
+    is_first_line = not note.text.startswith("#") and note.title == title_of(note.text)
     names = [note.id, note.description, note.scope, *note.tags, *note.aliases, *note.paths]
     names += [f"{anchor.path} {anchor.symbol}" for anchor in note.anchors]
     labels = " ".join(filter(None, names if is_first_line else [note.title, *names]))[:PASSAGE_CHARACTERS]

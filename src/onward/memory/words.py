@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sqlite3
+from collections.abc import Iterable
 
 _GAPS = str.maketrans(dict.fromkeys("!\"$%&'()*,/:;<=>?@[\\]^`{|}~\x7f" + bytes(range(32)).decode(), " "))
 # Scripts that put no space between words: Thai, Lao, Burmese, Khmer, kana, Han; and Hangul, which joins many.
@@ -27,27 +28,29 @@ class Vocabulary:
         self._terms: dict[str, str] = {}
         self._stems: dict[str, str] = {}
 
-    def encode(self, text: str) -> str:
-        """`text` with each word replaced by its terms: commas within a word, one space between words."""
-        words = text.split()
+    def learn(self, texts: Iterable[str]) -> None:
+        """Prepare to `encode` these texts. Stemming many words at once is far cheaper."""
         if len(self._terms) > _REMEMBERED:
             self._terms, self._stems = {}, {}
-        if new := {word: forms(word) for word in set(words).difference(self._terms)}:
-            self._stem({form for each in new.values() for form in each})
-            self._terms.update({word: ",".join([self._stems[form] for form in new[word]]) for word in new})
-        return " ".join(map(self._terms.__getitem__, words))
+        words: set[str] = set()
+        for text in texts:
+            words.update(text.split())
+        new = {word: forms(word) for word in words.difference(self._terms)}
+        stem = self.stems({form for each in new.values() for form in each}).__getitem__
+        self._terms.update({word: ",".join(map(stem, each)) for word, each in new.items()})
+
+    def encode(self, text: str) -> str:
+        """`text` with each word replaced by its terms: commas within a word, one space between words."""
+        return " ".join(map(self._terms.__getitem__, text.split()))
 
     def stems(self, words: set[str]) -> dict[str, str]:
         """A table that has the term for each of these `forms`."""
-        self._stem(words)
-        return self._stems
-
-    def _stem(self, words: set[str]) -> None:
         new = words.difference(self._stems)
         english = [word for word in new if word.isascii() and word.isalpha()]
         self._stems.update(zip(new, new, strict=True))
         if english:
             self._stems.update(zip(english, _porter(english), strict=True))
+        return self._stems
 
 
 def forms(word: str) -> list[str]:
