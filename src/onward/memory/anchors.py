@@ -1,7 +1,5 @@
 """Citations of source, held by content, and whether that content is still there."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Where notes live: in the checkout, or in the user's own folders."""
 
-from __future__ import annotations
-
 import os
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """How often and how lately each note was shown on this machine. It lives in the cache, so it may be missing."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from contextlib import suppress
