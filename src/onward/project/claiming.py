@@ -21,6 +21,8 @@ class Released(NamedTuple):
 def taking(project: Workspace) -> Iterator[Callable[..., None]]:
     """Hold off other worktrees while a task is chosen. The function claims one, by default for this checkout."""
     claims, hours = Claims(project.bank), project.settings().table("claims", hours=HOURS)["hours"]
+    if hours <= 0:
+        raise project.settings().invalid("hours in [claims] must be above 0")
     with claims.changing() as held:
 
         def take(subject: str, checkout: str = "") -> None:

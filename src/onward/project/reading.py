@@ -12,6 +12,7 @@ from onward.base.text import clip, some
 from onward.plan.model import Milestone, Progress, Task, Wait
 from onward.plan.view import Plan
 from onward.project.workspace import Workspace
+from onward.proof.claims import Claim, Claims
 from onward.proof.evidence import Record
 
 MAX_LISTED = 50
@@ -77,6 +78,7 @@ class Status(NamedTuple):
     stages: list[dict[str, Any]]
     candidates: list[dict[str, Any]]
     problems: list[Problem]
+    claims: list[Claim]  # those of other worktrees
 
 
 def next_task(project: Workspace) -> Next:
@@ -87,7 +89,7 @@ def next_task(project: Workspace) -> Next:
     closable = [name for name in _closable(plan) if not course or name in course.milestones]
     remarks = course.remarks if course else []
     closing = f"onward milestone review {closable[0]}" if closable else ""
-    for task in own_tasks(project, plan) or project.with_proof(plan, _ready(plan, course, 1)):
+    for task in own_tasks(project, plan) or project.with_proof(plan, _free(project, plan, course, 1)):
         remarks += [f"Every row of {some(closable, 3)} is closed: {closing}"] * bool(closable)
         return Next(task, [], remaining, problems, closable, remarks, next_command(task))
     names: Sequence[str | None] = course.milestones if course else [None]
@@ -107,7 +109,13 @@ def next_task(project: Workspace) -> Next:
 
 def ready_tasks(project: Workspace, plan: Plan) -> list[Task]:
     """Every task that could start now, within the active goal and in its order."""
-    return project.with_proof(plan, _ready(plan, _course(project, plan), -1))
+    return project.with_proof(plan, _free(project, plan, _course(project, plan), -1))
+
+
+def claimed(project: Workspace, plan: Plan) -> dict[str, Claim]:
+    """The open tasks that other worktrees hold."""
+    sql = f"SELECT 1 FROM tasks WHERE id = ? AND state IN {OPEN_STATES} AND NOT retired"
+    return Claims(project.bank).elsewhere(lambda name: bool(plan.index.query(sql, name)))
 
 
 def command_after(project: Workspace, finished: Task, following: Task | None) -> str:
@@ -167,6 +175,7 @@ def status(project: Workspace) -> Status:
         stages=plan.outlook("stages"),
         candidates=plan.outlook("candidates"),
         problems=plan.problems() + ledger.index.problems(),
+        claims=list(claimed(project, plan).values()),
     )
 
 
@@ -217,6 +226,12 @@ def _is_duplicate(plan: Plan, task: Task) -> bool:
 
 def _closable(plan: Plan) -> list[str]:
     return [name for (name,) in plan.index.query(_CLOSABLE)]
+
+
+def _free(project: Workspace, plan: Plan, course: Course | None, limit: int) -> list[Task]:
+    held = claimed(project, plan)
+    ready = _ready(plan, course, limit if limit < 0 else limit + len(held))
+    return [task for task in ready if task.id not in held][: None if limit < 0 else limit]
 
 
 def _ready(plan: Plan, course: Course | None, limit: int) -> list[Task]:

@@ -13,6 +13,7 @@ from onward.base.files import read_located, relative, write_atomic
 from onward.base.git import ask, git, split
 from onward.base.globs import matcher
 from onward.base.markdown import Document
+from onward.memory.stores import JOURNAL
 from onward.plan.rules import next_milestone_id
 from onward.project.workspace import Workspace
 
@@ -20,6 +21,7 @@ from onward.project.workspace import Workspace
 BY_ROW = (
     MILESTONES,
     HISTORY_INDEX,
+    JOURNAL,  # by entry: a union would drop the fence lines that two entries share
     "memory-bank/status*.md",
     "memory-bank/amend-*.md",
     "memory-bank/option-*.md",

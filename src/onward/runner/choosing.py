@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from onward.base.text import some
 from onward.plan.model import Task
 from onward.project import reading
 from onward.project.workspace import Workspace
-from onward.runner.stops import Stop
+from onward.runner.stops import RESUME, Stop
 
 
 class Scope(NamedTuple):
@@ -45,7 +45,9 @@ def workable(project: Workspace, scope: Scope) -> list[Task]:
     named = [
         task for name in scope.tasks if (task := plan.task(name)).state == "pending" and not plan.waits(task)
     ]
-    return list({task.id: task for task in [*own, *filter(scope.holds, ready), *named]}.values())
+    held = reading.claimed(project, plan)
+    found = {task.id: task for task in [*own, *filter(scope.holds, ready), *named]}
+    return [task for task in found.values() if task.id not in held]
 
 
 def closable(project: Workspace, scope: Scope, skipped: Collection[str] = ()) -> list[str]:
@@ -59,6 +61,11 @@ def closable(project: Workspace, scope: Scope, skipped: Collection[str] = ()) ->
     return found
 
 
+def stuck(results: Sequence[Mapping[str, str]]) -> dict[str, str]:
+    """The subjects of these results that ended blocked, each with its cause."""
+    return {each["subject"]: each["detail"] for each in results if each["outcome"] == "blocked"}
+
+
 def require_one_in_progress(project: Workspace, scope: Scope) -> None:
     """Their changes would be mixed in one tree."""
     own = [task.id for task in reading.own_tasks(project, project.plan()) if scope.holds(task)]
@@ -67,9 +74,13 @@ def require_one_in_progress(project: Workspace, scope: Scope) -> None:
         raise Stop("several-in-progress", message, "name one: `onward run ID`")
 
 
-def ending(project: Workspace, scope: Scope) -> Stop:
-    """Why there is nothing more to do."""
+def ending(project: Workspace, scope: Scope, stuck: Mapping[str, str]) -> Stop:
+    """Why there is nothing more to do. `stuck` says what kept each milestone from closing."""
     plan = project.plan()
+    for name in closable(project, scope) if stuck else ():
+        if name in stuck:
+            message = f"{name} cannot be closed: {stuck[name]}"
+            return Stop("closure-failed", message, f"see to that; then {RESUME}")
     if any(scope):
         tasks = [task for task in plan.tasks() if task.is_open and scope.holds(task)]
         waits = [(task.id, reading.obstacles(plan, task)) for task in project.with_proof(plan, tasks)]

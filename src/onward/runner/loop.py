@@ -72,13 +72,14 @@ def _work(run: Run, project: Workspace, scope: Scope) -> Stop:
     receipt, earlier = run.receipt, len(run.receipt.results)
     while True:
         for subject, job in list(receipt.jobs.items()):
-            (work_task if job["kind"] == "task" else close_milestone)(Site(run, project), subject)
+            if subject not in receipt.data.get("lanes", ()):
+                (work_task if job["kind"] == "task" else close_milestone)(Site(run, project), subject)
+        if run.options.parallel > 1 or run.options.remote or receipt.data.get("lanes"):
+            from onward.runner.team import Team
+
+            return Team(run, project, scope).work()
         project = Workspace(project.start_folder, actor=project.actor)  # a job may have dropped the cache
-        stuck = {
-            each["subject"]: each["detail"]
-            for each in receipt.results[earlier:]
-            if each["outcome"] == "blocked"
-        }
+        stuck = choosing.stuck(receipt.results[earlier:])
         if not run.options.no_review and (finished := choosing.closable(project, scope, stuck)):
             close_milestone(Site(run, project), finished[0])
             continue
@@ -86,11 +87,7 @@ def _work(run: Run, project: Workspace, scope: Scope) -> Stop:
             run.meter.require("tasks")  # as in Tabilet, even if nothing is left
         choosing.require_one_in_progress(project, scope)
         if not (tasks := choosing.workable(project, scope)):
-            for name in [] if run.options.no_review else choosing.closable(project, scope):
-                return Stop(
-                    "closure-failed", f"{name} cannot be closed: {stuck[name]}", f"see to that; then {RESUME}"
-                )
-            return choosing.ending(project, scope)
+            return choosing.ending(project, scope, stuck)
         work_task(Site(run, project), tasks[0].id)
 
 

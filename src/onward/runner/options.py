@@ -31,6 +31,10 @@ class Options(NamedTuple):
     commit: str = ""
     allow_dirty: bool = False
     no_review: bool = False
+    parallel: int = 1
+    remote: str = ""
+    branch: str = "onward-work"
+    lease: float = 300.0
     max_runs: int = 20
     max_turns: int = 60
     max_requests: int = 1500
@@ -88,6 +92,10 @@ SPECS = {
     ),
     "allow_dirty": Spec("run beside uncommitted changes, and leave those files uncommitted"),
     "no_review": Spec("leave finished milestones open", shared=True),
+    "parallel": Spec("tasks to work at once, each in its own worktree", shared=True),
+    "remote": Spec("a git remote through which to share the plan with other machines; this pushes"),
+    "branch": Spec("the branch on that remote that takes the work"),
+    "lease": Spec("seconds of silence after which another machine's claim expires", shared=True),
     "max_runs": Spec("tasks in the run", ("MAX_RUNS",), shared=True),
     "max_turns": Spec("turns for one task or review", ("MAX_TURNS",), shared=True),
     "max_requests": Spec("requests in the run, retries included", shared=True),
@@ -118,6 +126,7 @@ SPECS = {
     "report": Spec("a file outside the repository that gains a JSON line for each run", ("RUN_REPORT",)),
 }
 DEFAULTS: dict[str, Any] = Options._field_defaults
+MAX_PARALLEL = 99
 _COMMA_LISTS = ("prices", "tool_env_allow")
 _MAY_BE_ZERO = ("max_retries", "temperature")
 _TRUTH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
@@ -179,6 +188,10 @@ def _completed(options: Options) -> Options:
         raise UsageError("TABILET_AUDIT_ARCHIVES is obsolete", "unset it")
     if options.worker == "command" and not options.command:
         raise UsageError("the worker `command` needs a command", 'give --command "COMMAND"')
+    if options.parallel > MAX_PARALLEL:
+        raise UsageError(f"--parallel is at most {MAX_PARALLEL}", "give a smaller number")
+    if options.branch != DEFAULTS["branch"] and not options.remote:
+        raise UsageError("--branch names a branch on a remote", "add --remote NAME, or leave it out")
     try:
         fair = all(0 <= float(price) < math.inf for price in options.prices)
     except ValueError:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -45,8 +46,10 @@ def session(
         earlier = Receipt.read(root)
         if resume and (not earlier or earlier.data["state"] == "finished"):
             raise UsageError("this checkout has no unfinished run", "start one with `onward run`")
-        _settle_custody(project, found, say)
+        settle_custody(project, found, say)
         options = options_for(project, given, earlier.data.get("options") if earlier and resume else None)
+        if earlier:
+            _require_lanes_kept(earlier, options, resume)
         with repository.hardened(root, environment) as surroundings:
             sandbox = choose_sandbox(options, surroundings.environment)
             if earlier and resume:
@@ -89,7 +92,13 @@ def options_for(
 ) -> Options:
     """A run's options, once the project is fit for one. A goal's commit policy outranks config.toml."""
     goal = goals.active(project)
-    options = resolve(project.settings(), given, earlier or (goal and {"commit": goal.commit_policy}) or None)
+    wished: dict[str, Any] = {"commit": goal.commit_policy} if goal else {}
+    if goal and (goal.integration, given.get("commit") or goal.commit_policy) == ("local-rebase-ff", "task"):
+        wished["parallel"] = goal.parallelism
+    options = resolve(project.settings(), given, earlier or wished)
+    if (options.parallel > 1 or options.remote) and options.commit not in ("", "task"):
+        message = f"--parallel and --remote land a commit for each task, and the policy is {options.commit}"
+        raise UsageError(message, "give --commit task, or run with --parallel 1")
     require_model(options)
     if options.report and (not os.path.isabs(options.report) or is_inside(project.root, options.report)):
         raise UsageError("RUN_REPORT must be an absolute path outside the repository", "correct it")
@@ -138,7 +147,7 @@ def _lock(root: str) -> Iterator[None]:
         yield
 
 
-def _settle_custody(project: Workspace, found: str | None, say: Say) -> None:
+def settle_custody(project: Workspace, found: str | None, say: Say) -> None:
     """After a crash, a forbidden change may be a worker's or, just as well, a person's since."""
     custody = Custody(project.bank)
     if found == "keep":
@@ -155,9 +164,20 @@ def _settle_custody(project: Workspace, found: str | None, say: Say) -> None:
     project.bank.scratch()  # the cache may have been dropped
 
 
+def _require_lanes_kept(earlier: Receipt, options: Options, resume: bool) -> None:
+    """Work in the last run's worktrees is not thrown away, nor landed on another branch."""
+    kept = {name: lane["root"] for name, lane in earlier.data.get("lanes", {}).items()}
+    before = earlier.data.get("options", {})
+    is_same = (before.get("remote"), before.get("branch")) == (options.remote, options.branch)
+    for name, root in kept.items():
+        if os.path.isdir(root) and not (resume and is_same):
+            fix = f"go on with plain {RESUME}, or drop it: `git worktree remove --force {shlex.quote(root)}`"
+            raise Stop("dirty", f"the last run has unfinished work on {name} in a worktree", fix)
+
+
 def _require_as_left(project: Workspace, receipt: Receipt, found: str | None) -> None:
     branch, _ = repository.position(project.root)
-    for job in receipt.jobs.values():
+    for job in (job for name, job in receipt.jobs.items() if name not in receipt.data.get("lanes", ())):
         if job["branch"] != branch or not repository.contains(project.root, job["base"]):
             message = f"the run worked on {job['branch'] or 'no branch'} at {job['base'][:10]}, and HEAD has left that"
             raise Stop("history-changed", message, "go back there, or start afresh with `onward run`")

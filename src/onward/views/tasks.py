@@ -119,6 +119,7 @@ def status_view(status: Status) -> View:
         Table(("Milestone", "Closed", "Title"), rows),
         ", ".join(counted(count, name) for name, count in extras.items() if count),
         *(headline(task) + f" ({task.owner or 'no owner'})" for task in status.in_progress[:_PROBLEMS]),
+        *(f"{claim.subject} is claimed by {claim.holder}" for claim in status.claims[:_ROWS]),
         *(f"{headline(task)}: {clip(task.says('blocked'), _TITLE)}" for task in status.blocked[:_PROBLEMS]),
         *problems_view(status.problems, 10),
         "Next: onward brief" if total else f"Next: {next_command(None)}",

@@ -1,0 +1,72 @@
+"""Worktrees for tasks: making one fit to run the checks, and checking tasks' work together."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Collection
+from contextlib import suppress
+
+from onward.base.files import write_atomic
+from onward.base.git import git, split
+from onward.project.standing import finished_work
+from onward.project.workspace import Workspace
+from onward.proof.checks import Check, own_checks
+
+_PACKAGES = ("node_modules", "vendor")
+# Where a virtual environment spells out its own place or, in an editable install, the project's.
+_LOCATING = r"(^|/)((bin|Scripts)/[^/]+|pyvenv\.cfg|[^/]+\.(pth|egg-link)|_+editable[^/]*\.py)$"
+_LARGEST_SCRIPT = 1 << 20
+
+
+def add_worktree(root: str, location: str, commit: str) -> None:
+    """Register an empty worktree with no branch. `fill` gives it files."""
+    git(root, "worktree", "add", "--quiet", "--force", "--detach", "--no-checkout", location, commit)
+
+
+def fill(root: str, location: str) -> None:
+    """Check a new worktree out, and give it the packages that are installed in the checkout `root`."""
+    git(location, "reset", "--quiet", "--hard")
+    ignored = split(git(root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
+    for path in (path.rstrip("/") for path in ignored if path.endswith("/")):
+        source, target = os.path.join(root, path), os.path.join(location, path)
+        is_toolchain = os.path.basename(path) in _PACKAGES or os.path.isfile(f"{source}/pyvenv.cfg")
+        if is_toolchain and os.path.isdir(os.path.dirname(target)) and not os.path.lexists(target):
+            _transplant(source, target, root, location)
+
+
+def remove_worktree(root: str, location: str) -> None:
+    shutil.rmtree(location, ignore_errors=True)
+    git(root, "worktree", "remove", "--force", "--force", location, check=False)
+
+
+def checks_of_finished(project: Workspace, subjects: Collection[str]) -> list[Check]:
+    """The checks that these tasks and milestones, where they are finished, still answer to."""
+    work = finished_work(project, project.plan(), lambda each: each.id in subjects) if subjects else ()
+    commands = [command for each in work for command in each.commands]
+    return own_checks(dict.fromkeys(commands), project.settings(), project.bank.home)
+
+
+def relocated(text: str, root: str, location: str) -> str:
+    """`text` with each path in the checkout `root` turned into the same in `location`."""
+    return re.sub(rf"(?<![\w./-]){re.escape(root)}(?![\w.-])", lambda _: location, text)
+
+
+def _transplant(source: str, target: str, root: str, location: str) -> None:
+    """Files are shared by hard link. Those that name `root` are rewritten, or checks would test its code."""
+
+    def copy(old: str, new: str) -> None:
+        if re.search(_LOCATING, new[len(target) :]) and os.path.getsize(old) < _LARGEST_SCRIPT:
+            with open(old, "rb") as file:
+                text = os.fsdecode(file.read())
+            if "\0" not in text and (moved := relocated(text, root, location)) != text:
+                return write_atomic(new, os.fsencode(moved), os.stat(old).st_mode & 0o777)
+        try:
+            return os.link(old, new)
+        except OSError:
+            shutil.copy2(old, new)
+
+    with suppress(shutil.Error):  # a file that cannot be read is one that no check reads
+        ignore = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(source, target, symlinks=True, ignore=ignore, copy_function=copy)

@@ -1,0 +1,98 @@
+"""Where the work of several workers comes together, and who may work on what."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from onward.base.errors import OnwardError
+from onward.base.git import git
+from onward.base.text import tail
+from onward.project import claiming
+from onward.project.workspace import Workspace
+from onward.proof.claims import Claims
+from onward.runner import repository
+from onward.runner.site import Run
+from onward.runner.stops import RESUME, Stop
+from onward.runner.territory import is_ledger
+
+
+class ClaimLostError(Exception):
+    """Someone else has the subject now, so this work must not land."""
+
+
+class Mainline:
+    """The checkout's own branch, with the claims of its worktrees. Any thread may call any method."""
+
+    patience: float | None = None  # seconds between looks at what others hold, if they are waited for
+
+    def __init__(self, run: Run, project: Workspace) -> None:
+        self.run, self.root, self.actor, self.home = run, project.root, project.actor, project.bank.home
+        self.lock = threading.RLock()  # held while the plan is read or changed
+        self._branch = run.receipt.data.setdefault("branch", repository.position(self.root)[0])
+
+    def project(self, root: str = "") -> Workspace:
+        return Workspace(f"{root or self.root}/{self.home}", actor=self.actor)
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        yield
+
+    def tip(self) -> str:
+        """The latest commit. Changes to the plan are committed first, since worktrees see no others."""
+        with self.lock:
+            branch, commit = repository.position(self.root)
+            if branch != self._branch:
+                fix = f"go back to {self._branch or 'the commit that it had'}; then {RESUME}"
+                raise Stop("history-changed", "the branch was changed during the run", fix)
+            bank = self.project().bank
+            with bank.change():
+                if paths := [path for path in repository.uncommitted(self.root) if is_ledger(bank, path)]:
+                    repository.require_unfiltered(self.root, paths, self.run.surroundings.filters)
+                    parent = commit
+                    commit = repository.prepare_commit(self.root, parent, paths, "Update the plan\n")
+                    repository.land_commit(self.root, parent, commit)
+                    repository.sync_index(self.root, commit)
+            return commit
+
+    def view(self) -> Workspace:
+        """The project as the mainline has it now."""
+        return self.project()
+
+    def held(self) -> set[str]:
+        """The subjects that others held when the mainline was last looked at."""
+        return set(Claims(self.project().bank).elsewhere())
+
+    def take(self, subject: str, lane: str) -> bool:
+        """Claim a subject for the worktree `lane`, unless someone else has it."""
+        project = self.project()
+        with claiming.taking(project) as claim:
+            other = Claims(project.bank).elsewhere(subject.__eq__).get(subject)
+            if is_free := not other or other.checkout == lane:
+                claim(subject, lane)
+        return is_free
+
+    def release(self, subject: str, lane: str) -> None:
+        with Claims(self.project().bank).changing() as held:
+            if subject in held and held[subject].checkout == lane:
+                del held[subject]
+
+    def publish(self, subject: str, lane: str, parent: str, commit: str) -> bool:
+        """Move the mainline from `parent` to `commit`, and end the claim. False means that it had moved."""
+        with self.lock:
+            if self.tip() != parent:
+                return False
+            with Claims(bank := self.project().bank).changing() as held, bank.change():
+                if subject in held and held[subject].checkout != lane:
+                    raise ClaimLostError
+                try:
+                    git(self.root, *_FORWARD, commit)
+                except OnwardError as error:
+                    message = f"{subject} cannot land in this checkout: {tail(error.message, 4, 400)}"
+                    raise Stop("dirty", message, f"commit or move those changes; then {RESUME}") from None
+                held.pop(subject, None)
+        return True
+
+
+_FORWARD = ("-c", "gc.auto=0", "merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash")
