@@ -14,6 +14,7 @@ from onward.base import system
 MAX_LOG_BYTES = 64 * 1024 * 1024
 _TAIL_BYTES = 64 * 1024
 _DRAIN_SECONDS = 2
+_running: dict[int, bool] = {}  # each child, and whether it was interrupted
 
 
 class Finished(NamedTuple):
@@ -47,17 +48,28 @@ def run(
         output = _Output(child.stdout, file, echo)
         waiter = threading.Thread(target=child.wait, daemon=True)  # `wait(timeout)` would poll
         try:
+            _running[child.pid] = False
             output.start()
             waiter.start()
             waiter.join(timeout)
             exit_code = child.returncode
         finally:
+            was_interrupted = _running.pop(child.pid, False)
             system.end_group(child.pid)
             child.stdin.close()
             child.wait()
         output.join(_DRAIN_SECONDS)  # a process that left the group may keep the pipe open
         tail = output.finish()
+    if was_interrupted:
+        raise KeyboardInterrupt
     return Finished(exit_code, round(time.monotonic() - began, 3), tail.decode(errors="replace"))
+
+
+def interrupt_all() -> None:
+    """End every thread's child, and have its `run` raise KeyboardInterrupt."""
+    for leader in list(_running):
+        _running[leader] = True
+        system.end_group(leader)
 
 
 class _Output(threading.Thread):

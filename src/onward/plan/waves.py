@@ -47,11 +47,13 @@ class Scheduler:
                 chosen.append(task)
         return chosen
 
-    def waves(self, ready: list[Task], running: list[Task], room: int, count: int) -> list[list[Task]]:
-        """Up to `count` waves, if each is finished before the next. The first may be empty."""
+    def waves(
+        self, ready: list[Task], running: list[Task], room: int, count: int, taken: int = 0
+    ) -> list[list[Task]]:
+        """Up to `count` waves, if each is finished before the next. The first has `taken` less room, and may be empty."""
         found, finished = list[list[Task]](), set[str]()
         while len(found) < count and (ready or running):
-            found.append(self.wave(ready, running, room))
+            found.append(self.wave(ready, running, room if found else room - taken))
             ended, running = [*found[-1], *running], []
             finished.update(task.id for task in ended)
             freed = [each for task in ended for each in self.plan.dependants(task.id)]

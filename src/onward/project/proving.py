@@ -12,7 +12,7 @@ from onward.base.globs import matcher
 from onward.plan import rules
 from onward.plan.model import Task
 from onward.plan.view import Plan
-from onward.project import budgeting, reading, remarks, verdicts
+from onward.project import budgeting, claiming, reading, remarks, verdicts
 from onward.project.guarding import Work, pins_now
 from onward.project.workspace import Workspace
 from onward.proof.budget import rounds
@@ -55,8 +55,8 @@ def start(project: Workspace, name: str | None = None, *, take: bool = False) ->
     worktree = Worktree(project.bank)
     now = worktree.snapshot(keep=True)  # before the lock: git may be slow
     preserve(worktree, now.tree)
-    with project.writing() as writer:
-        task = project.task(task.id) if name else reading.next_task(project).task or task
+    with claiming.taking(project) as claim, project.writing() as writer:
+        task = (None if name else reading.next_task(project).task) or project.task(task.id)
         rules.require_state(task, "start")
         _require_ready(project, writer.plan, task)
         if not take:
@@ -68,6 +68,7 @@ def start(project: Workspace, name: str | None = None, *, take: bool = False) ->
                 record["pins"] = pins_now(project, task, now).stored()
             writer.edit(task, state="in_progress")
             project.record(task.id, record)
+        claim(task.id)
     return project.task(task.id)
 
 

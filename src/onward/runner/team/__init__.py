@@ -49,6 +49,7 @@ class Team:
 
     def work(self) -> Stop:
         """After a stop nothing new begins, and what is under way is finished."""
+        self._tidy()
         with self.mainline.opened():
             try:
                 self._resume()
@@ -211,7 +212,7 @@ class Team:
         return stop
 
     def _disband(self) -> None:
-        """End the threads that an interrupt has left, and remove the worktrees that hold no work."""
+        """End the threads that an interrupt has left."""
         if self.threads:
             self.run.meter.options = self.run.options._replace(max_seconds=0)  # so that no step begins
         deadline = time.monotonic() + _PARTING_SECONDS
@@ -219,6 +220,13 @@ class Team:
             while thread.is_alive() and time.monotonic() < deadline:
                 process.interrupt_all()
                 thread.join(0.05)
+        self._tidy()
+
+    def _tidy(self) -> None:
+        """Remove the worktrees that hold no work, and the claims that a killed run has left in them."""
+        self.mainline.release_all(
+            lambda claim: os.path.dirname(claim.checkout) == self.folder and claim.subject not in self.lanes
+        )
         kept = {lane["root"] for lane in self.lanes.values()}
         for name in os.listdir(self.folder) if os.path.isdir(self.folder) else ():
             if (root := os.path.join(self.folder, name)) not in kept:

@@ -6,6 +6,7 @@ import os
 import threading
 from typing import Any, NamedTuple
 
+from onward.base import clock
 from onward.base.errors import OnwardError
 from onward.base.files import read_text
 from onward.base.git import ask, git, split
@@ -15,7 +16,7 @@ from onward.project.resolving import resolve
 from onward.project.worktrees import checks_of_finished
 from onward.proof import checkpoints
 from onward.proof.checks import Check, distinct
-from onward.proof.evidence import FOLDER, Evidence, evidence_path
+from onward.proof.evidence import FOLDER, Evidence, Record, evidence_path
 from onward.proof.runs import Run as CheckRun
 from onward.proof.tree import Worktree
 from onward.runner import jobs, repository
@@ -49,6 +50,8 @@ class Lane:
     def work(self) -> None:
         if "on" not in self.state:
             self._move_to(tip := self.mainline.tip())
+            if shelved := self.mainline.project(self.root).evidence(self.subject).last("shelved"):
+                self._copy_checkpoint(shelved, self.mainline.root, self.root, str(shelved.get("checkpoint")))
             self._save(began=tip, on=tip)
         while True:
             if self.subject in self.run.receipt.jobs or not self.state.get("result"):
@@ -121,7 +124,7 @@ class Lane:
         if result.outcome == "done" and (trouble := self._check(site, work, tip)):
             return "", trouble
         if shelved:
-            site.project.record(self.subject, {"event": "shelved", "checkpoint": shelved})
+            site.project.record(self.subject, shelved)
         # Only the work and its evidence: whatever else the checks have left is no part of it.
         paths = split(git(self.root, "diff-index", "--cached", "--name-only", "-z", tip))
         paths += [each for each in [evidence_path(site.project.bank, self.subject)] if each not in paths]
@@ -220,16 +223,21 @@ class Lane:
 
     def _with_checkpoint_moved(self, result: Result) -> Result:
         """The shelved work of a blocked task must outlive this worktree."""
-        project = self.mainline.project(self.root)
-        name = (project.evidence(self.subject).last("shelved") or {}).get("checkpoint")
-        for kept in checkpoints.saved(Worktree(project.bank)):
-            if kept.name == name and f"revert {name} " in result.detail:
-                moved = f"shelved-{self.subject}-{kept.tree[:6]}"
-                with self.mainline.lock:
-                    checkpoints.save(Worktree(self.mainline.project().bank), kept._replace(name=moved))
-                self._save(shelved=moved)
-                return result._replace(detail=result.detail.replace(f"revert {name} ", f"revert {moved} "))
-        return result
+        record = self.mainline.project(self.root).evidence(self.subject).last("shelved") or {}
+        if (said := f"revert {record.get('checkpoint')} ") not in result.detail:
+            return result
+        name = f"shelved-{self.subject}-{record['snapshot'][:6]}"
+        self._copy_checkpoint(record, self.root, self.mainline.root, name)
+        self._save(shelved=record | {"checkpoint": name, "at": clock.now()})
+        return result._replace(detail=result.detail.replace(said, f"revert {name} "))
+
+    def _copy_checkpoint(self, shelved: Record, source: str, target: str, name: str) -> None:
+        there, here = (Worktree(self.mainline.project(root).bank) for root in (source, target))
+        with self.mainline.lock:
+            for kept in checkpoints.saved(there):
+                is_meant = (kept.name, kept.tree) == (shelved.get("checkpoint"), shelved.get("snapshot"))
+                if is_meant and (kept := kept._replace(name=name)) not in checkpoints.saved(here):
+                    checkpoints.save(here, kept)
 
     def _report(self, result: Result) -> None:
         """Correct the subject's latest result, which was made before anything had landed."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from onward.base.errors import OnwardError
@@ -11,7 +11,7 @@ from onward.base.git import git
 from onward.base.text import tail
 from onward.project import claiming
 from onward.project.workspace import Workspace
-from onward.proof.claims import Claims
+from onward.proof.claims import Claim, Claims
 from onward.runner import repository
 from onward.runner.site import Run
 from onward.runner.stops import RESUME, Stop
@@ -53,7 +53,7 @@ class Mainline:
                     parent = commit
                     commit = repository.prepare_commit(self.root, parent, paths, "Update the plan\n")
                     repository.land_commit(self.root, parent, commit)
-                    repository.sync_index(self.root, commit)
+                    repository.stage(self.root, paths)
             return commit
 
     def view(self) -> Workspace:
@@ -74,9 +74,12 @@ class Mainline:
         return is_free
 
     def release(self, subject: str, lane: str) -> None:
+        self.release_all(lambda claim: (claim.subject, claim.checkout) == (subject, lane))
+
+    def release_all(self, is_dropped: Callable[[Claim], bool]) -> None:
         with Claims(self.project().bank).changing() as held:
-            if subject in held and held[subject].checkout == lane:
-                del held[subject]
+            for claim in list(filter(is_dropped, held.values())):
+                del held[claim.subject]
 
     def publish(self, subject: str, lane: str, parent: str, commit: str) -> bool:
         """Move the mainline from `parent` to `commit`, and end the claim. False means that it had moved."""

@@ -106,6 +106,7 @@ class Remote(Mainline):
             raise self._refused()
 
     def release(self, subject: str, lane: str) -> None:
+        super().release(subject, lane)  # `start` has claimed it on this machine too
         with self.lock:
             self._kept.discard(subject)
             if mine := self._mine(subject):
