@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from onward.base.cache import open_cache
 from onward.base.errors import OnwardError
@@ -45,6 +45,7 @@ class Bank:
     def __init__(self, root: str, folder: str) -> None:
         self.root, self.folder = root, folder
         self._change: Change | None = None
+        self._waiting: dict[Callable[[list[Any]], None], list[Any]] = {}
 
     def path(self, name: str) -> str:
         """A name in the bank as a path relative to the repository root."""
@@ -62,7 +63,29 @@ class Bank:
     @property
     def bookkeeping(self) -> list[str]:
         """Globs, relative to the bank's folder."""
-        return [*_BOOKKEEPING, f"{self._cache_name}/**"]
+        return [*_BOOKKEEPING, f"{self._cache_name}/**", f"{self.audit_name}/**"]
+
+    @property
+    def audit_name(self) -> str:
+        """The audit's folder in the bank."""
+        return self._cache_name.replace(".cache", ".audit")
+
+    @property
+    def audit_switch(self) -> str:
+        """The name of a file in the shared git directory, where no clone, pull or worker can put one."""
+        return "onward-audit-" + self.folder.replace("/", "%")
+
+    def is_audited(self) -> bool:
+        try:
+            return bool(os.stat(os.path.join(self.root, ".git", self.audit_switch)))
+        except OSError as error:
+            # Windows does not tell a missing file from a path that goes through one.
+            if not isinstance(error, NotADirectoryError) and os.name != "nt":
+                return False
+        from onward.base.userdirs import common_git_dir
+
+        common = common_git_dir(self.root)
+        return bool(common and os.path.exists(os.path.join(common, self.audit_switch)))
 
     @cached_property
     def cache(self) -> str | None:
@@ -100,8 +123,14 @@ class Bank:
             try:
                 yield self._change
                 self._change.commit(journal)
+                for listener, news in self._waiting.items():
+                    listener(news)
             finally:
-                self._change = None
+                self._change, self._waiting = None, {}
+
+    def once_landed(self, listener: Callable[[list[Any]], None], news: Iterable[Any]) -> None:
+        """Within a change: if it lands, give the listener all its news in one call."""
+        self._waiting.setdefault(listener, []).extend(news)
 
     def settle(self) -> None:
         """Wait for a change that is landing, or finish one that was interrupted."""

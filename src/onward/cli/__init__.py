@@ -97,7 +97,9 @@ def _run(words: list[str]) -> Reply:
 
     args = command_parser(words[0], module).parse_args(words[1:])
     args.json = bool(passed_on or getattr(args, "json", False))
-    reply: Reply = module.run(Project(os.path.join(folder, getattr(args, "C", "."))), args)
+    project = Project(os.path.join(folder, getattr(args, "C", ".")))
+    project.door, project.operation = "cli", f"{words[0]} {getattr(args, 'verb', None) or ''}".strip()
+    reply: Reply = module.run(project, args)
     return reply
 
 

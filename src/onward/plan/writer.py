@@ -23,6 +23,7 @@ class PlanWriter:
         self.bank, self.plan, self.change = bank, plan, change
         self._suffixes: set[str] = set()
         self._written: dict[str, str] = {}  # rows that this change has already edited
+        self.observed: list[tuple[str, dict[str, object]]] = []  # what became of each task, for the audit
 
     def edit(
         self,
@@ -43,6 +44,10 @@ class PlanWriter:
         new = edits.edited_row(document.lines[at], columns, task.id, state=state, title=title, said=said)
         document.lines[at] = self._written[task.id] = new
         self.change.write(task.path, str(document))
+        if state and state != task.state:
+            self.observed.append((task.id, {"event": "transition", "from": task.state, "to": state}))
+        elif new.rstrip() != text.rstrip():
+            self.observed.append((task.id, {"event": "edit"}))
 
     def new_id(self, milestone: str, seed: str = "") -> str:
         """A random ID. With a `seed` the same ones come again, so that a preview can show them."""
@@ -58,6 +63,7 @@ class PlanWriter:
     def add_rows(self, path: str, rows: Sequence[tuple[str, str, str, edits.Clauses]]) -> None:
         """Append an (ID, title, state, clauses) for each task to a status file."""
         self.change.write(path, edits.with_rows(self.intact(path), rows))
+        self.observed += [(task, {"event": "transition", "to": state}) for task, _, state, _ in rows]
 
     def add_milestones(self, new: Sequence[tuple[str, str, str]], *, first: bool = False) -> None:
         """Write the specification, index row and empty status file of each (ID, title, body)."""

@@ -30,6 +30,8 @@ class Workspace:
         self.start_folder = os.path.realpath(path)
         self._actor = actor
         self.confine: Confine | None = None  # set while checks run on code that a worker wrote
+        # For the audit: how the request came, what it was, and a name for it.
+        self.door, self.operation, self.request = "python", "", os.urandom(6).hex()
         if not os.path.isdir(self.start_folder):
             raise OnwardError("no-folder", f"{os.fspath(path)} is not a folder", "name the project's folder")
 
@@ -77,7 +79,8 @@ class Workspace:
 
         self.settings()  # a bank of a newer format is not written to
         with self.bank.change() as change:
-            yield PlanWriter(self.bank, self.plan(), change)
+            yield (writer := PlanWriter(self.bank, self.plan(), change))
+            self.bank.once_landed(self._audit, writer.observed)
 
     def evidence(self, subject: str) -> Evidence:
         from onward.proof.evidence import read_evidence
@@ -90,6 +93,13 @@ class Workspace:
 
         with self.bank.change() as change:
             append(self.bank, change, subject, self.actor, records)
+            self.bank.once_landed(self._audit, ((subject, record) for record in records))
+
+    def _audit(self, observed: list[tuple[str, Record]]) -> None:
+        if observed and self.bank.is_audited():
+            from onward.project.witness import changed
+
+            changed(self, observed)
 
     def runner(self, subject: str, echo: Echo | None = None) -> Runner:
         from onward.proof.runs import Runner

@@ -1,0 +1,116 @@
+"""Bringing in what others recorded: usage from transcripts, and commits from git. Each is safe to repeat."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import time
+from bisect import bisect_right
+from collections.abc import Callable
+
+from onward.audit.recording import NOBODY, Origin, Trail
+from onward.audit.store import AMOUNTS, Database, transaction
+from onward.audit.switch import moment
+from onward.audit.transcripts import Turn, read_turns
+
+# A reply that is written again may have grown.
+_LARGER = ", ".join(f"{name} = max(coalesce({name}, 0), excluded.{name})" for name in AMOUNTS)
+_USAGE = f"INSERT INTO usage VALUES ({', '.join('?' * 11)}) ON CONFLICT DO UPDATE SET {_LARGER}"
+_MADE_HERE = ("commit", "cherry-pick", "revert")  # how git's reflog begins the entry of a new commit
+_REFLOG_ENTRIES = 1000
+
+
+def follow(trail: Trail, location: str, name: str, run: str) -> None:
+    """Have a transcript read from now on. `name` is its format."""
+    sql = "INSERT OR IGNORE INTO transcripts VALUES (?, ?, ?, 0, '{}')"
+    trail.database.execute(sql, (location, name, run))
+
+
+def gather_usage(trail: Trail, run: str | None = None, limit: float = math.inf) -> None:
+    """Read what is new in one run's transcripts, or in all of them."""
+    database = trail.database
+    sql = "SELECT * FROM transcripts WHERE run = coalesce(?, run)"
+    for location, name, owner, position, kept in database.execute(sql, (run,)).fetchall():
+        if not os.path.isfile(location) or (size := os.path.getsize(location)) == position:
+            continue
+        state = json.loads(kept)
+        turns, position = read_turns(name, location, position if position < size else 0, state, limit)
+        turns = [turn for turn in turns if turn.at >= trail.switch.since]
+        task_at = _worked_on(database, owner)
+        with transaction(database):
+            for turn in turns:
+                _add(
+                    trail,
+                    name,
+                    turn._replace(run=turn.run or owner, subject=turn.subject or task_at(turn.at)),
+                )
+            sql = "UPDATE transcripts SET position = ?, state = ? WHERE location = ?"
+            database.execute(sql, (position, json.dumps(state), location))
+
+
+def gather_commits(trail: Trail, origin: Origin) -> None:
+    """The commits made in a checkout. Those since the origin's run began count as that run's."""
+    from onward.base import git
+
+    sql = "SELECT started FROM runs WHERE id = ?"
+    (began,) = trail.database.execute(sql, (origin.run,)).fetchone() or ("never",)
+    words = ("--walk-reflogs", f"-{_REFLOG_ENTRIES}", "--date=unix", "--no-show-signature", "-z")
+    listed = git.git(origin.checkout, "log", *words, "--format=%H%n%gd%n%gn%n%gs", "HEAD", "--", check=False)
+    with transaction(trail.database):
+        for entry in listed.decode(errors="replace").split("\0")[:-1]:
+            commit, selector, person, action = entry.split("\n", 3)
+            at = moment(int(selector.partition("{")[2].rstrip("}")) + 0.9995)  # git counts whole seconds
+            is_new = action.startswith(_MADE_HERE) or "Merge made by" in action
+            if is_new and at >= max(trail.switch.since, _cutoff(trail)):
+                by = origin._replace(run=origin.run if at >= began else "", door="git", actor=person)
+                add_commit(trail, by, "", commit, at)
+
+
+def add_commit(trail: Trail, origin: Origin, subject: str, commit: str, at: str = "") -> None:
+    trail.add(origin, subject, {"event": "commit", "commit": commit}, name=commit[:12], at=at)
+
+
+def expire(trail: Trail) -> None:
+    """Drop what is older than `keep_days`, and leave one event to say so."""
+    if not (cutoff := _cutoff(trail)):
+        return
+    database, old = trail.database, "FROM events WHERE at < ? AND kind != 'expired'"
+    with transaction(database):
+        database.execute(f"DELETE FROM messages WHERE id IN (SELECT id {old})", (cutoff,))
+        dropped = database.execute(f"DELETE {old}", (cutoff,)).rowcount
+        if dropped + database.execute("DELETE FROM usage WHERE at < ?", (cutoff,)).rowcount:
+            sql = """DELETE FROM runs WHERE started < ? AND NOT EXISTS (SELECT 1 FROM events WHERE run = runs.id)
+                AND NOT EXISTS (SELECT 1 FROM usage WHERE run = runs.id)"""
+            database.execute(sql, (cutoff,))
+            database.execute("DELETE FROM transcripts WHERE run != '' AND run NOT IN (SELECT id FROM runs)")
+            database.execute("DELETE FROM events WHERE kind = 'expired'")
+            trail.add(NOBODY, "", {"event": "expired"}, at=cutoff)
+
+
+def _cutoff(trail: Trail) -> str:
+    days = trail.switch.keep_days
+    return moment(max(time.time() - days * 86400, 0)) if days else ""
+
+
+def _add(trail: Trail, name: str, turn: Turn) -> None:
+    if name == "runner":  # a run has its row by now, so this is a chat
+        trail.begin(Origin(turn.run, "runner", "chat", "", ""), turn.at)
+    values = (f"{name} {turn.id}", turn.at, turn.run, turn.subject, turn.model or "", turn.turns)
+    trail.database.execute(_USAGE, (*values, *turn.amounts))
+
+
+def _worked_on(database: Database, run: str) -> Callable[[str], str]:
+    """The task of a session at each time: the last that it started, else the only one in progress in its checkout."""
+    sql = """SELECT at, subject, run, json_extract(details, '$.to') = 'in_progress' FROM events
+        WHERE kind = 'transition' AND instr(details, 'in_progress')
+        AND checkout = (SELECT checkout FROM runs WHERE id = ?) ORDER BY at"""
+    times, tasks = [""], [""]
+    starters: dict[str, str] = {}
+    for at, task, starter, is_start in database.execute(sql, (run,)):
+        starters.pop(task, None)
+        starters |= {task: starter} if is_start else {}
+        own = [task for task, starter in starters.items() if starter == run]
+        times.append(at)
+        tasks.append(own[-1] if own else next(iter(starters)) if len(starters) == 1 else "")
+    return lambda at: tasks[bisect_right(times, at) - 1]
