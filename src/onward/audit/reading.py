@@ -137,6 +137,12 @@ def grouped(database: Database, wanted: Filter, by: str) -> dict[str, Usage]:
     return {key: _usage(*sums) for key, *sums in database.execute(sql, wanted._asdict())}
 
 
+def in_sessions(database: Database) -> dict[str, Usage]:
+    """What hosts' sessions spent on each task. What the runner spent is in the task's evidence too."""
+    sql = f"SELECT subject, {_SUMS} FROM usage WHERE id NOT LIKE 'runner %' GROUP BY 1"
+    return {key: _usage(*sums) for key, *sums in database.execute(sql)}
+
+
 def coverage(database: Database, wanted: Filter, pending: list[dict[str, Any]]) -> Coverage:
     """`pending` are the gaps that have not reached the database."""
 
@@ -150,8 +156,8 @@ def coverage(database: Database, wanted: Filter, pending: list[dict[str, Any]]) 
     reasons += [f"records before {event.at[:10]} have expired" for event in happened("expired")]
     silent = {
         "session": f"""SELECT count(*) FROM runs WHERE door = 'hook' AND {_of_runs(wanted)}
-            AND EXISTS (SELECT 1 FROM events INDEXED BY events_by_run WHERE run = runs.id
-                AND kind NOT IN ('run_started', 'run_finished', 'commit'))
+            AND (id NOT IN (SELECT run FROM transcripts) OR EXISTS (SELECT 1 FROM events INDEXED BY events_by_run
+                WHERE run = runs.id AND kind NOT IN ('run_started', 'run_finished', 'commit')))
             AND NOT EXISTS (SELECT 1 FROM usage WHERE run = runs.id)""",
         "started task": f"""SELECT count(DISTINCT subject) FROM events WHERE kind IN ('start', 'done')
             AND {wanted.where()} AND subject NOT IN (SELECT subject FROM usage)""",

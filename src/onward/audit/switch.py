@@ -49,6 +49,14 @@ def read_switch(bank: Bank) -> Switch | None:
     return None
 
 
+def keeps_messages(bank: Bank) -> bool:
+    try:
+        switch = read_switch(bank)
+    except OnwardError:
+        return False
+    return bool(switch and switch.capture == "relevant")
+
+
 def new_switch(bank: Bank) -> Switch:
     """The database is in the main checkout, which outlives the others. Its name cannot be guessed, so no
     commit can bring a file that takes its place."""

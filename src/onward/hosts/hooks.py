@@ -66,6 +66,7 @@ def respond(folder: str, words: list[str], data: bytes) -> str:
         if event.session and firing.session.is_twin(event.moment, " ".join(words)):
             result = "repeat"
             return ""
+        _audit(firing)
         answer = _HANDLERS[event.moment](firing)
         result = answer.kind if answer else "silent"
         return json.dumps(adapter.render(event, answer)) if answer else ""
@@ -76,6 +77,21 @@ def respond(folder: str, words: list[str], data: bytes) -> str:
         database.close()
         if is_lasting:
             leave_receipt(state, event.host, event.moment, result)
+
+
+def _audit(firing: Firing) -> None:
+    """The moments that come all the time go unrecorded, unless they bring a message that is to be kept."""
+    event = firing.event
+    if event.moment in ("write", "touch") or not event.session or not firing.bank.is_audited():
+        return
+    from onward.audit.switch import keeps_messages
+
+    if event.moment not in ("prompt", "reply") or keeps_messages(firing.bank):
+        from onward.project.witness import hooked
+
+        reply = event.text("last_assistant_message", "prompt_response", "text")
+        said = event.prompt if event.moment == "prompt" else reply
+        hooked(firing.project(), event.host, event.moment, event.session, event.text("transcript_path"), said)
 
 
 def _start(firing: Firing) -> Answer | None:

@@ -65,6 +65,7 @@ def answer(folders: list[str], name: str, arguments: dict[str, Any]) -> tuple[st
             raise UsageError(f"{name} is not a tool.{did_you_mean(name, TOOLS)}", f"use {', '.join(TOOLS)}")
         given = TOOLS[name].checked(arguments)
         project = _checkout(folders, given.pop("cwd", ""))
+        project.door, project.operation = "mcp", name
         place = [f"In {project.root}"]
         return plain([*place, *TOOLS[name].call(project, **given)]), False
     except OnwardError as error:

@@ -147,6 +147,14 @@ def usage(
         return Spending(reading.total(database, wanted), by, groups, coverage)
 
 
+def session_usage(project: Workspace) -> dict[str, Usage]:
+    """By task, or nothing where there is no audit to read."""
+    catch_up(project)
+    with suppress(OnwardError), _reading(project) as database:
+        return reading.in_sessions(database)
+    return {}
+
+
 def export(
     project: Workspace, file: str, *, since: str = "", task: str = "", run: str = "", content: bool = False
 ) -> int:

@@ -47,7 +47,8 @@ def retro(project: Workspace, name: str | None = None) -> Retro:
     tasks = project.with_proof(plan, plan.tasks(milestone=milestone.id, retired=True))
     evidence = {task.id: project.evidence(task.id) for task in tasks}
     begun = [task for task in tasks if task.state == "completed" or evidence[task.id].records]
-    worked = [Worked(task, effort(evidence[task.id])) for task in begun]
+    sessions = _session_usage(project)
+    worked = [Worked(task, _effort(evidence[task.id], sessions.get(task.id))) for task in begun]
     own = project.evidence(milestone.id)
     efforts = [each.effort for each in worked]
     reviews = [effort(own)] if own.last("usage") else []
@@ -60,6 +61,24 @@ def retro(project: Workspace, name: str | None = None) -> Retro:
     passes = int(written) if written.isdecimal() and len(written) < 9 else len(own.all("review")) or None
     offers = list(_offers(project, evidence)) if lessons.offers_enabled(project) else []
     return Retro(milestone, worked, totals, passes, regressions(evidence | {milestone.id: own}), offers)
+
+
+def _session_usage(project: Workspace) -> dict[str, dict[str, float | None]]:
+    if not project.bank.is_audited():
+        return {}
+    from onward.project.auditing import session_usage
+
+    return {task: usage._asdict() for task, usage in session_usage(project).items()}
+
+
+def _effort(evidence: Evidence, in_sessions: dict[str, float | None] | None) -> Effort:
+    """The evidence has what the runner spent, and the audit what interactive sessions did."""
+    found = effort(evidence)
+    if not in_sessions:
+        return found
+    parts = [in_sessions, found.usage] if evidence.last("usage") else [in_sessions]
+    totals = {key: _total([part[key] for part in parts]) for key in USAGE}
+    return found._replace(usage={key: None if each.unknown else each.value for key, each in totals.items()})
 
 
 def _latest(project: Workspace, plan: Plan) -> Milestone:

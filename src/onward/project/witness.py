@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _HOOK_BYTES = 64 * 1024 * 1024  # of a transcript in one hook; the next goes on from there
 # What hosts put in the environment of the commands that an agent runs.
 _SESSIONS = {"codex": "CODEX_SESSION_ID", "claude": "CLAUDE_CODE_SESSION_ID"}
+_MOMENTS = {"start": "run_started", "stop": "turn_ended", "compact": "compacted", "end": "run_finished"}
 _RESULTS = {"finished": "completed", "task-limit": "completed", "blocked": "blocked"}
 _RESULTS |= dict.fromkeys(("interrupted", "paused", "limit", "turn-limit"), "interrupted")
 _running: dict[str, str] = {}  # this process's unattended run in each repository, for all its threads
@@ -62,14 +63,11 @@ def hooked(project: Workspace, host: str, moment: str, session: str, transcript:
         with transaction(trail.database):
             trail.begin(origin)
             trail.finish(origin.run, "completed" if moment == "end" else None)
-            if kind := {"start": "run_started", "end": "run_finished", "compact": "compacted"}.get(moment):
-                trail.add(origin, "", {"event": kind})
-            else:
-                trail.add(origin, "", {"event": "prompt" if moment == "prompt" else "reply", "text": text})
+            trail.add(origin, "", {"event": _MOMENTS.get(moment, moment), "text": text})
             if host in transcripts.FORMATS and os.path.isabs(transcript):
                 for location in transcripts.with_subagents(host, transcript, session):
                     gathering.follow(trail, location, host, origin.run)
-        if moment not in ("start", "prompt"):
+        if moment not in ("start", "prompt", "reply"):
             gathering.gather_usage(trail, origin.run, _HOOK_BYTES)
             gathering.gather_commits(trail, origin)
         if moment == "end":

@@ -115,6 +115,8 @@ class Workspace:
 
     def with_proof(self, plan: Plan, tasks: Sequence[Task]) -> list[Task]:
         """The tasks with the project's checks, their proof and their owner filled in."""
+        from onward.proof.claims import Claims
+
         shared = [check.command for check in self.project_checks(plan) if check.moment == "task"]
         worked = [task.id for task in tasks if task.state in ("completed", "in_progress")]
         if len(worked) > _FEW:
@@ -123,15 +125,17 @@ class Workspace:
             seen = Ledger(self.bank).summaries()
         else:
             seen = {name: ((evidence := self.evidence(name)).proof, evidence.owner) for name in worked}
+        held = Claims(self.bank).elsewhere({task.id for task in tasks if task.is_open}.__contains__)
         completed = []
         for task in tasks:
             proof, owner = seen.get(task.id, ("claimed", None))
+            owner = owner if task.state == "in_progress" else None
             checks = task.checks if task.retired else list(dict.fromkeys(task.checks + shared))
             completed.append(
                 task._replace(
                     checks=checks,
                     proof=proof if task.state == "completed" else "none",
-                    owner=owner if task.state == "in_progress" else None,
+                    owner=held[task.id].holder if task.id in held else owner,
                 )
             )
         return completed
