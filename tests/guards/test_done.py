@@ -299,6 +299,13 @@ def test_a_successor_answers_for_the_tests_that_were_changed_before_it(shop):
     assert shop.rules(heir) == ["test-deleted"]
 
 
+def test_cancelling_and_starting_anew_hides_nothing(shop):
+    shop.start().delete_test()
+    shop.project.cancel(shop.id)
+    again = shop.project.start(shop.project.add("Again").id).id
+    assert shop.rules(again) == ["test-deleted"]
+
+
 def fail(shop, number, name=None):
     shop.repo.write("src/cart.py", f"error {'x' * number}")
     return shop.refusal(name)

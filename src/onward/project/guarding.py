@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from onward.bank.layout import CONFIG, TECH_STACK
-from onward.base import git
+from onward.base import clock, git
 from onward.base.globs import matcher
 from onward.plan.model import Task
 from onward.project.budgeting import predecessors
@@ -65,10 +65,12 @@ class Work:
         return [*self._broken_pins(checks), *self.weakened_tests(checks), *self._out_of_scope()]
 
     def weakened_tests(self, checks: Sequence[Check]) -> list[Finding]:
-        """A successor also answers for the tests that its predecessors changed."""
+        """A task also answers for the tests that its predecessors, and work just cancelled, changed."""
         from onward.proof.testguard import weakened
 
-        earlier = [each for each in predecessors(self.project, self.task) if each.origin]
+        began = str(self.evidence.origin.get("at") or clock.now())
+        others = [*predecessors(self.project, self.task), *self._cancelled_on_this_base()]
+        earlier = [each for each in others if each.origin and str(each.origin.get("at")) <= began]
         first = min(earlier, key=lambda each: str(each.origin.get("at")), default=self.evidence)
         changes = self.changes if first is self.evidence else self._changes(first)
         inherited = [name for each in earlier for name in Pins.read(each.origin.get("pins")).row["tests"]]
@@ -77,6 +79,18 @@ class Work:
             return []
         own = self._less_finished(changes, first).own
         return found if own == changes.own else weakened(self.worktree, own, self.now, checks, declared)
+
+    def _cancelled_on_this_base(self) -> list[Evidence]:
+        """Or cancelling a task and starting another would pass its edits off as the user's."""
+        base = self.evidence.origin.get("base", self.head)
+        cancelled = (
+            self.project.evidence(each.id) for each in self.project.plan().tasks(states=["cancelled"])
+        )
+        return [
+            each
+            for each in cancelled
+            if each.origin.get("actor") == self.project.actor and each.origin.get("base") == base
+        ]
 
     def _broken_pins(self, checks: Sequence[Check]) -> Iterator[Finding]:
         task, bank = self.task, self.project.bank
