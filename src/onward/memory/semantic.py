@@ -28,7 +28,9 @@ def fetch_model(name: str) -> None:
     from onward.base.files import write_atomic
 
     if not is_installed():
-        raise OnwardError("no-extra", "search by meaning is not installed", "pip install 'onward[semantic]'")
+        raise OnwardError(
+            "no-extra", "search by meaning is not installed", "install '.[semantic]' from a clone of Onward"
+        )
     files = {TOKENIZER: _file(name, [TOKENIZER]), WEIGHTS: _file(name, _WEIGHTS)}
     Model(*files.values())  # one that does not work must not replace one that does
     for kept, location in files.items():

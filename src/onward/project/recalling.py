@@ -120,7 +120,7 @@ class Searcher:
         settings = project.settings().table("recall", docs=list(DEFAULT_DOCS), semantic=True)
         self.may_embed = settings["semantic"] if semantic is None else semantic
         if semantic and not embedding.is_ready():
-            fix = "pip install 'onward[semantic]', then run `onward recall --embed`"
+            fix = "install '.[semantic]' from a clone of Onward, then run `onward recall --embed`"
             raise OnwardError("no-model", "search by meaning has no model yet", fix)
         self.notes = Catalog(project.bank).shelves
         self.shelves = [*self.notes, document_shelf(project.bank, settings["docs"])]
