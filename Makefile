@@ -9,6 +9,7 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable '.[dev,semantic]'
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 demo: $(INSTALLED)

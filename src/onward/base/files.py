@@ -13,7 +13,17 @@ MAX_BYTES = 32 * 1024 * 1024
 
 def is_inside(root: str, path: str) -> bool:
     """Whether `path`, with its links followed, is `root` or below it. `root` has no links."""
-    return _is_below(root, os.path.realpath(os.path.join(root, path)))
+    return _is_below(root, _resolved(root, path))
+
+
+def _resolved(root: str, path: str) -> str:
+    """`realpath`, which is slow enough to matter over thousands of files, only where it can differ."""
+    location = root.removesuffix(os.sep)
+    for name in path.split("/"):
+        location += os.sep + name
+        if name in ("", ".", "..") or "\\" in name or ":" in name or os.path.islink(location):
+            return os.path.realpath(os.path.join(root, path))
+    return location
 
 
 def _is_below(root: str, location: str) -> bool:
@@ -22,7 +32,7 @@ def _is_below(root: str, location: str) -> bool:
 
 def locate(root: str, path: str) -> str:
     """The real location of `path`, which must be below `root`."""
-    if not _is_below(root, location := os.path.realpath(os.path.join(root, path))):
+    if not _is_below(root, location := _resolved(root, path)):
         raise OnwardError(
             "outside-repository",
             f"{path} leads outside the repository",
