@@ -141,7 +141,7 @@ class Index:
         known = dict(database.execute(sql, (source.name,)))
         suspects = [path for path, stamp in listing.items() if known.get(path) != stamp]
         suspects += known.keys() - listing.keys()
-        changed = self._changed(database, source.name, sorted(suspects), listing)
+        changed = self._changed(database, source.name, sorted(suspects), listing, known)
         first = next(changed, None)
         if first:
             from itertools import chain
@@ -153,7 +153,7 @@ class Index:
         return bool(first)
 
     def _changed(
-        self, database: Database, source: str, suspects: list[str], listing: Listing
+        self, database: Database, source: str, suspects: list[str], listing: Listing, known: Listing
     ) -> Iterator[tuple[str, str | None]]:
         from hashlib import sha256
 
@@ -167,22 +167,24 @@ class Index:
             except OnwardError as error:
                 failure = Problem(error.code, path, 1, error.message.removeprefix(f"{path} "), error.fix)
             digest = None if text is None else sha256(text.encode()).digest()
-            old = database.execute("SELECT digest FROM files WHERE source = ? AND path = ?", key).fetchone()
+            sql = "SELECT digest FROM files WHERE source = ? AND path = ?"
+            old = database.execute(sql, key).fetchone() if path in known else None
             if path in listing:
                 values = (*key, listing[path], digest, settled)
                 database.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", values)
             else:
                 database.execute("DELETE FROM files WHERE source = ? AND path = ?", key)
             if digest is None or old != (digest,):
-                database.execute("DELETE FROM problems WHERE source = ? AND path = ?", key)
+                if old:
+                    database.execute("DELETE FROM problems WHERE source = ? AND path = ?", key)
                 report(database, source, [failure] if failure else [])
                 yield path, text
 
 
 def report(database: Database, source: str, problems: Iterable[Problem]) -> None:
     """Keep problems until their file changes."""
-    rows = [(*problem, source) for problem in problems]
-    database.executemany("INSERT INTO problems VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+    if rows := [(*problem, source) for problem in problems]:
+        database.executemany("INSERT INTO problems VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
 
 def forget(database: Database, path: str, *tables: str) -> None:

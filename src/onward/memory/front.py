@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 _MAX_YAML = 8000  # characters in one entry; the parser recurses in C, so nesting must stay finite
@@ -110,9 +111,14 @@ def edited(text: str, changes: Mapping[str, object]) -> str:
 
 def _key(line: str) -> str:
     name, colon, rest = line.partition(":")
+    return _as_key(name) if colon and not rest.startswith("//") else ""
+
+
+@lru_cache(256)
+def _as_key(name: str) -> str:
     key = name.rstrip().strip("\"'").lower().replace("-", "_").replace(" ", "_")
-    is_name = key.replace(".", "_").isidentifier() and line[:1] not in " -" and name.count(" ") < 3
-    return key if colon and is_name and not rest.startswith("//") else ""
+    is_name = key.replace(".", "_").isidentifier() and name[:1] not in " -" and name.count(" ") < 3
+    return key if is_name else ""
 
 
 def _scalar(text: str) -> Any:
