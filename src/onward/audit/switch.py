@@ -50,11 +50,12 @@ def read_switch(bank: Bank) -> Switch | None:
 
 
 def keeps_messages(bank: Bank) -> bool:
-    try:
-        switch = read_switch(bank)
-    except OnwardError:
-        return False
-    return bool(switch and switch.capture == "relevant")
+    return bool((switch := _if_readable(bank)) and switch.capture == "relevant")
+
+
+def audit_folder(bank: Bank) -> str:
+    """The location of the database's folder, or "" if there is none."""
+    return os.path.dirname(switch.database) if (switch := _if_readable(bank)) else ""
 
 
 def new_switch(bank: Bank) -> Switch:
@@ -75,6 +76,13 @@ def save_switch(bank: Bank, switch: Switch) -> None:
     write_atomic(other if os.path.exists(other) else location, json.dumps(kept).encode())
     if os.path.exists(other):
         os.replace(other, location)
+
+
+def _if_readable(bank: Bank) -> Switch | None:
+    try:
+        return read_switch(bank)
+    except OnwardError:
+        return None
 
 
 def _common(bank: Bank) -> str:

@@ -106,7 +106,7 @@ class Custody:
         """The files in custody. Those in git's own folders have absolute paths."""
         ignored, sealed = {path.rstrip("/") for path in territory.ignored}, set(watch["sealed"])
         bulky = {path for path in ignored if path not in territory.protected and not self._is_bank(path)}
-        skipped = {*sealed, *bulky, WORKTREES, *self._cache_folder()}
+        skipped = {*sealed, *bulky, WORKTREES, self.bank.path(self.bank.audit_name), *self._cache_folder()}
         is_protected = territory.protection()
         for path, entry in walk(self.root, skipped):
             if path in sealed or (entry.is_dir(follow_symlinks=False) and entry.name != ".git"):

@@ -8,6 +8,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from onward.audit.switch import audit_folder
 from onward.bank.layout import Bank
 from onward.base.files import is_inside, relative
 from onward.base.git import git, split
@@ -41,6 +42,7 @@ class Territory(NamedTuple):
     hidden: list[str]
     ignored: list[str]  # as git lists them: a folder ends in a slash
     lasting: list[str]  # globs of ignored files that may be changed
+    audit: str = ""  # the location of the audit's folder, which may be in another checkout
 
     def is_protected(self, path: str) -> bool:
         return self.protection()(path)
@@ -84,7 +86,9 @@ def survey(
         protected += [entry.partition("\t")[2] for entry in staged if entry.startswith("160000")]
     editable = [bank.path(name) for name in _DESCRIPTIONS]
     hidden = _with_targets(root, [path for path in hidden if path not in map(os.path.normpath, shown)])
-    return Territory(root, _with_targets(root, protected), editable, hidden, ignored, [*lasting])
+    audit = audit_folder(bank)
+    hidden += [relative(root, audit)] if audit and is_inside(root, audit) else []
+    return Territory(root, _with_targets(root, protected), editable, hidden, ignored, [*lasting], audit)
 
 
 def is_ledger(bank: Bank, path: str) -> bool:

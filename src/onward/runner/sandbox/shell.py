@@ -104,6 +104,8 @@ def project_mounts(territory: Territory) -> list[Mount]:
         if ("@" in text or "header" in text.lower() or "pass" in text) and (masked := mask(text)) != text:
             write_atomic(os.path.join(folder, "git-config"), masked.encode())
             mounts.append(Mount("read", os.path.join(folder, "git-config"), config))
+    if os.path.isdir(territory.audit):
+        mounts.append(Mount("read", os.path.join(folder, "empty"), territory.audit))
     return list({mount.target: mount for mount in mounts}.values())
 
 

@@ -1,0 +1,53 @@
+"""An unattended run with the audit on."""
+
+from pathlib import Path
+
+import pytest
+from scripted_api import say, shell
+from support import Repo
+
+import onward
+from onward.project import auditing
+from onward.project.retrospect import retro
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
+def test_a_run_has_its_transitions_usage_and_commit(shop, model, sandbox):
+    task = shop.task()
+    auditing.enable(project := onward.open(shop.repo.root))
+    model.script += [shell("touch a.txt"), say("Done.")]
+    report = shop.run(sandbox=sandbox, prices=["1", "2"])
+    assert report.exit_code == 0 and shop.is_clean() and not any("Undid" in line for line in shop.said)
+    seen = auditing.overview(project)
+    (run,) = seen.runs
+    assert (run.id, run.door, run.result, run.tasks) == (report.run, "runner", "completed", [task])
+    assert run.usage == seen.by_task[task] and run.usage.turns == 2 and seen.coverage.complete
+    assert (run.usage.input, run.usage.cost) == (report.spent["input"], pytest.approx(report.spent["cost"]))
+    events = auditing.events(project, task=task)
+    assert {each.kind for each in events} == {"start", "transition", "check", "done", "job", "commit"}
+    assert events[0].details["commit"] == shop.repo.git("rev-parse", "HEAD")
+    assert retro(project).totals["input"].value == run.usage.input
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+@pytest.mark.parametrize("is_escorted", [False, True])
+def test_a_sandboxed_worker_cannot_read_or_change_it(shop, tmp_path, is_linked, is_escorted):
+    import subprocess
+
+    from onward.runner.options import Options
+    from onward.runner.sandbox.bubblewrap import Bubblewrap
+    from onward.runner.territory import survey
+
+    database = Path(auditing.enable(onward.open(shop.repo.root)).database)
+    switch, repo = shop.repo.root / ".git/onward-audit-onward", shop.repo
+    if is_linked:
+        repo.git("worktree", "add", "--quiet", (repo := Repo(tmp_path / "linked")).root)
+    before = database.read_bytes(), switch.read_bytes()
+    territory = survey(onward.open(repo.root).bank)
+    sandbox = Bubblewrap("bubblewrap", Options(), {"PATH": "/usr/bin:/bin"})
+    assert not sandbox.probe()
+    command = ["sh", "-c", 'cat "$0"; echo x >>"$0"; rm -f "$0" "$1"; echo ran', str(database), str(switch)]
+    with sandbox.confine(territory, command, territory.root) as confined:
+        words = sandbox.escort(territory, command) if is_escorted else confined
+        assert subprocess.run(words, capture_output=True).stdout == b"ran\n"
+    assert (database.read_bytes(), switch.read_bytes()) == before
