@@ -306,6 +306,23 @@ def test_cancelling_and_starting_anew_hides_nothing(shop):
     assert shop.rules(again) == ["test-deleted"]
 
 
+def test_ignoring_a_checks_output_is_within_any_scope(repo):
+    task = repo.add("Work", "--check", "date +%N > report.txt; touch .coverage", "--scope", "src/**")
+    repo.commit()
+    repo.text("start")
+    assert ".gitignore" in repo.refused("check")["fix"]
+    assert "`start` pinned" in repo.text("edit", task, "--scope", "src/**", "--scope", "docs/**")
+    repo.write(".gitignore", "report.txt\n")
+    assert repo.json("done")["task"]["proof"] == "proven"
+
+
+def test_a_spent_budget_is_announced_and_leads_to_a_person(repo):
+    task = repo.add("Work", "--check", "false")
+    assert "blocks the task at once" in repo.run("done", task).stderr
+    assert "no progress" in repo.run("done", task).stderr
+    assert f"onward approve {task}" in repo.text("unblock", task)
+
+
 def fail(shop, number, name=None):
     shop.repo.write("src/cart.py", f"error {'x' * number}")
     return shop.refusal(name)

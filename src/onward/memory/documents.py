@@ -113,7 +113,7 @@ def _passages(
 
         for row in StatusReader(document, path, milestone).rows():
             without.append(row.line - 1)
-            title = f"{row.id} ({row.state.replace('_', ' ')}) {clip(row.title, 70)}"
+            title = f"{row.id} ({row.state.replace('_', ' ').replace('historical', 'superseded')}) {clip(row.title, 70)}"
             text = f"{row.title} {row.notes}".strip()
             yield from pieces(Passage(row.line, "task" if kind == "bank" else kind, "", title, row.id, text))
     name = path.rpartition("/")[2].rpartition(".")[0]

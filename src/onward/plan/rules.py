@@ -33,10 +33,12 @@ def require_state(task: Task, verb: str) -> None:
 
 def require_delivered(plan: Plan, task: Task) -> None:
     if waits := plan.waits(task):
+        is_lost = " was " in waits[0].reason  # cancelled, superseded or retired without delivering
+        repoint = f'wait for something else with `onward edit {task.id} --after ID`, or for nothing with `--after ""`'
         raise OnwardError(
             "open-dependency",
             f"{task.id} waits: {some([wait.reason for wait in waits])}",
-            f"deliver {waits[0].on} first, or change the dependency",
+            repoint if is_lost else f"deliver {waits[0].on} first, or change the dependency",
             waits=waits,
         )
 

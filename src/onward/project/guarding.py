@@ -106,6 +106,8 @@ class Work:
         scope = self._row["scope"] or self.task.scope
         allowed = [self.project.bank.path(name) for name in _DOCUMENTS]
         allowed += [name.partition("::")[0] for name in self._row["tests"]]
+        if any(run.get("outcome") == "changed-tree" for run in self.evidence.all("check")):
+            allowed.append("**/.gitignore")  # that refusal asks for the checks' output to be ignored
         if not scope or not pins.scope_findings(scope, allowed, self.changes.own):
             return []
         # Another task in progress in this checkout answers for its own scope.

@@ -17,8 +17,8 @@ from onward.base.git import git, split
 from onward.base.globs import matcher
 from onward.base.userdirs import project_state
 
-# Running a check leaves these behind in projects that have no .gitignore yet.
-_LITTER = ("**/__pycache__/**",)
+# Running a check leaves these behind in projects that do not ignore them yet.
+_LITTER = ("**/__pycache__/**", ".coverage", "coverage.xml", "coverage.out", "lcov.info")
 _SUBMODULE = b"160000 "
 _SETTINGS = ("safecrlf=false", "splitIndex=false", f"hooksPath={os.devnull}", "looseCompression=1")
 _QUIET = [word for setting in _SETTINGS for word in ("-c", f"core.{setting}")]

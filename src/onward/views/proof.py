@@ -37,12 +37,14 @@ def started_view(task: Task, baseline: Sequence[Run] = ()) -> View:
 def checked_view(checked: Checked) -> View:
     from onward.project.reading import next_command
 
-    findings = findings_view("`done` will refuse these changes:", checked.findings)
-    return [
-        *runs_view(checked.runs),
-        *findings,
-        f"Next: {next_command(checked.task)}" if checked.task else "",
-    ]
+    task, runs = checked.task, runs_view(checked.runs)
+    if not task:
+        return [*runs, "No task is in progress, so only the project's checks ran.", "Next: onward brief"]
+    if checked.findings:
+        advice = 'Undo them or, if the task needs them, close it with `onward done --waive "REASON"`.'
+        refused = findings_view("`done` will refuse these changes:", checked.findings)
+        return [*runs, *refused, advice, f"Next: onward check {task.id}"]
+    return [*runs, f"Next: {next_command(task)}"]
 
 
 def done_view(done: Done) -> View:
@@ -84,5 +86,8 @@ def refusal_view(details: Mapping[str, Any], *, with_output: bool = True) -> lis
     lines += details.get("remarks") or ()
     if budget := details.get("budget"):
         left = f"Failed tries: {budget.spent} of {budget.limit}. `onward check` spends none."
-        lines.append("The budget is spent, and the task is blocked." if budget.exhausted else left)
+        if details.get("runs") and "rounds" not in details["task"].clauses:
+            left += " The same failure again, with nothing changed, blocks the task at once."
+        reason = budget.exhausted.partition(":")[0]
+        lines.append(f"The budget is spent ({reason}), and the task is blocked." if reason else left)
     return lines

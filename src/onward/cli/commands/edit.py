@@ -20,4 +20,9 @@ def configure(parser: Parser) -> None:
 
 def run(project: Project, args: Args) -> Reply:
     task = project.edit(args.id, title=args.title, **task_parts(args))
-    return Reply({"task": task}, changed_view("Edited", task))
+    is_pinned = task.state == "in_progress" and task_parts(args).keys() - {"note", "after"}
+    pinned = (
+        "It is in progress, so the guards still hold it to the checks, scope and tests that `start` pinned. "
+        'An added check counts; anything looser needs `onward done --waive "REASON"`.'
+    )
+    return Reply({"task": task}, changed_view("Edited", task, pinned if is_pinned else ""))

@@ -3,7 +3,7 @@
 from onward.cli import Reply
 from onward.cli.parsing import Args, Parser
 from onward.project import Project
-from onward.views.tasks import changed_view
+from onward.views.tasks import changed_view, headline
 
 GROUP = "tasks"
 
@@ -13,5 +13,14 @@ def configure(parser: Parser) -> None:
 
 
 def run(project: Project, args: Args) -> Reply:
+    from onward.project.budgeting import ask_for_more, budget_of
+
     task = project.unblock(args.id)
+    if spent := budget_of(project, task).exhausted:
+        view = [
+            f"Unblocked {headline(task)}",
+            f"Its budget is still spent: {spent}",
+            f"Next: {ask_for_more(task)}",
+        ]
+        return Reply({"task": task}, view)
     return Reply({"task": task}, changed_view("Unblocked", task))
