@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from support import Repo
 
 import onward
 from onward.importers import import_from
@@ -241,3 +242,24 @@ def test_a_link_out_of_the_source_is_not_followed(repo, tmp_path):
     (repo.root / "doc/adr/0002-b.md").symlink_to(tmp_path / "key")
     _, done = run(repo, "adr")
     assert done.notes == 1 and "outside" in done.items[-1].why
+
+
+def test_no_secret_of_the_source_reaches_the_repository(repo, tmp_path):
+    key = f"AKIA{'A1' * 8}"
+    source = Repo(tmp_path / "elsewhere")
+    beads(
+        source,
+        issue("x-1", title=f"Rotate {key}", description=f"It is {key}", notes=key),
+        issue("x-2", "closed", labels=[key]),
+    )
+    source.write("backlog/milestones/m-1.md", f"---\ntitle: Drop {key}\n---\nAll of {key}\n")
+    source.write("backlog/tasks/task-1.md", "---\ntitle: One\nmilestone: m-1\n---\n")
+    source.write("backlog/docs/doc-1.md", f"---\ntitle: About {key}\n---\nSee the title.\n")
+    source.write("memory/MEMORY.md", "# Index\n")
+    source.write(
+        "memory/cloud.md", f"---\nname: {key}\ndescription: The key is {key}\n---\nDeploy with it.\n"
+    )
+    for words in (["beads", "."], ["backlog-md", "backlog"], ["claude-memory", "memory", "--shared"]):
+        done = repo.json("import", words[0], source.root / words[1], *words[2:], "--apply")
+        assert done["new"] and any("secret was masked" in remark for remark in done["remarks"])
+        assert [path for path, data in repo.files().items() if key.encode() in data] == []

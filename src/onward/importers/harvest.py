@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from onward.base.errors import OnwardError
 from onward.base.files import read_text
+from onward.base.secrets import mask
 from onward.base.text import clip, indent
 from onward.memory import front
 from onward.memory.notes import Note
@@ -47,6 +48,7 @@ class Item(NamedTuple):
 class Group(NamedTuple):
     title: str
     text: str = ""
+    place: str = ""
 
 
 class Entry(NamedTuple):
@@ -72,6 +74,13 @@ class Harvest:
 
     def skip(self, place: str, why: str) -> None:
         self.skipped.append(Entry(place.rpartition("/")[2], "other", place, None, why))
+
+    def masked(self, place: str, text: str) -> str:
+        """`text` as it may be kept."""
+        safe, remark = mask(text), f"{place}: what looks like a secret was masked"
+        if safe != text and remark not in self.remarks[-1:]:
+            self.remarks.append(remark)
+        return safe
 
     def files(self, folder: str, pattern: str = "**/*.md") -> list[str]:
         """In natural order, so that task-9 comes before task-10. Letter case does not matter."""

@@ -3,6 +3,7 @@
 import os
 import posixpath
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -11,10 +12,9 @@ import pyromark
 from onward.base.change import Change
 from onward.base.files import is_inside, relative
 from onward.base.markdown import as_code
-from onward.base.secrets import mask
 from onward.importers.harvest import Entry, Harvest
 from onward.memory.links import Names, is_external
-from onward.memory.notes import Note, render, slug
+from onward.memory.notes import Note, render, slug, without_secrets
 from onward.memory.stores import Store
 
 TAG = "imported"
@@ -50,9 +50,6 @@ def stage_notes(change: Change, store: Store, harvest: Harvest, format: str, roo
             return quote(relative(beside, location))
 
         text = _relinked(note.text, moved).encode(errors="replace").decode()
-        if store.name == "project" and (masked := mask(text)) != text:
-            harvest.remarks.append(f"{note.path}: what looks like a secret was masked")
-            text = masked
         heir = notes[note.superseded_by].id if note.superseded_by in notes else successors.get(note.id, "")
         is_active = note.status == "active" and not heir
         note = note._replace(
@@ -66,7 +63,7 @@ def stage_notes(change: Change, store: Store, harvest: Harvest, format: str, roo
             scope="" if is_active and note.scope in scopes else note.scope,
         )
         scopes.update([note.scope] * is_active)
-        change.write(file, render(note))
+        change.write(file, render(without_secrets(note, partial(harvest.masked, note.path))))
         entries.append(Entry(name, "note", note.path, store.shown(file)))
     return entries
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 from onward.bank import history
@@ -119,7 +120,8 @@ def _dependencies(new: dict[str, Item], ids: dict[str, str], harvest: Harvest) -
 
 
 def _task(item: Item, key: str, format: str, after: list[str], harvest: Harvest) -> TaskPlan:
-    state, title = item.state or "pending", one_line(printable(item.title)) or item.id
+    masked = partial(harvest.masked, item.place)
+    state, title = item.state or "pending", one_line(printable(masked(item.title))) or item.id
     if not item.state:
         harvest.remarks.append(
             f'{item.place}: {item.id} has the unknown state "{clip(item.status, 40)}", so it is pending'
@@ -127,13 +129,13 @@ def _task(item: Item, key: str, format: str, after: list[str], harvest: Harvest)
     fields = {"title": title if len(title) > _TITLE else "", "parent": item.parent, **item.fields}
     if not item.state or state in ("blocked", "cancelled"):
         fields = {"status": item.status} | fields
-    text = with_fields(item.body, fields).encode(errors="replace").decode()
+    text = masked(with_fields(item.body, fields)).encode(errors="replace").decode()
     is_short = len(text) <= _SHORT and not item.body and "\n\n" not in text
     return TaskPlan(
         clip(title, _TITLE).encode(errors="replace").decode(),
         name=_name(key),
         after=after,
-        checks=item.checks,
+        checks=list(map(masked, item.checks)),
         scope=item.scope,
         source=f"{format} {item.id}",
         note=re.sub(r"(^|\n)- ", ", ", text).removeprefix(", ") if is_short else "",
@@ -152,11 +154,13 @@ def _milestones(
         groups.setdefault(item.group, ([], []))[not _is_open(item)].append(plans[key])
     used = {item.group for item in harvest.items}
     for name, (unfinished, finished) in groups.items():
-        title, text = harvest.groups.get(name) or Group(f"Work from {format}")
+        group = harvest.groups.get(name) or Group(f"Work from {format}")
+        place = group.place or name
+        title, text = harvest.masked(place, group.title), harvest.masked(place, group.text)
         title, source = clip(one_line(title), 200) or name, one_line(f"{format} {name}")
         plan = MilestonePlan(title, lane=_LANES, goal=title, source=source, details=text)
         if name not in used:  # a milestone needs a task
-            harvest.note(name, f"# {title}\n\n{text}", name, tags=["milestone"])
+            harvest.note(place, f"# {title}\n\n{text}", name, tags=["milestone"])
         if unfinished and source.lower() in active:
             yield MilestonePlan(id=active[source.lower()], tasks=unfinished)
         elif unfinished:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from onward.base.errors import Problem, did_you_mean
@@ -118,6 +118,14 @@ def render(note: Note) -> str:
         entries["cites"] = [anchor_data(anchor) for anchor in note.anchors]
     block = "".join(front_matter.written(key, given) for key, given in entries.items())
     return f"---\n{block}---\n{note.text.strip()}\n"
+
+
+def without_secrets(note: Note, mask: Callable[[str], str]) -> Note:
+    """A note made from another tool's file, with `mask` applied to all that was taken from there."""
+    texts: dict[str, Any] = {
+        name: mask(getattr(note, name)) for name in ("text", "title", "description", "scope")
+    }
+    return note._replace(**texts, tags=list(map(mask, note.tags)), aliases=list(map(mask, note.aliases)))
 
 
 def title_of(text: str) -> str:

@@ -27,7 +27,7 @@ def read(harvest: Harvest, folder: str) -> None:
         name = text_of(fields.pop("id", "")) or named
         title = text_of(fields.pop("title", "")) or titled.replace("-", " ") or name
         if "milestones" in shelves:
-            harvest.groups[name.lower()] = Group(title, body)
+            harvest.groups[name.lower()] = Group(title, body, path)
         elif "decisions" in shelves:
             parts = standing(text_of(fields.get("status")), title)
             harvest.note(path, body, name, fields, aliases=[name], **parts)
