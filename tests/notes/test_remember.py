@@ -6,9 +6,10 @@ from support import ONWARD
 
 import onward
 from onward import OnwardError
+from onward.importers.copies import copy_of, keep_copy
 from onward.memory.catalog import Catalog
 from onward.project import handing, lessons, revising
-from onward.project.remembering import keep_copy, remember
+from onward.project.remembering import remember
 from onward.project.tidying import requirement_checks
 
 JOURNAL = "onward/docs/history/knowledge.md"
@@ -152,8 +153,8 @@ def test_nothing_private_reaches_the_checkout(repo, project, place):
 
 
 def test_a_copy_of_another_tools_memory_is_replaced_in_place(project):
-    keep_copy(project, "MEMORY.md", "One\n")
-    note = keep_copy(project, "MEMORY.md", f"Two, AKIA{'A1' * 8}\n")
+    keep_copy(project, copy_of("claude-memory/MEMORY.md", "One\n"))
+    note = keep_copy(project, copy_of("claude-memory/MEMORY.md", f"Two, AKIA{'A1' * 8}\n"))
     assert Catalog(project.bank).find() == [note] and note.text == "Two, [masked]"
 
 

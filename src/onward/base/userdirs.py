@@ -28,9 +28,14 @@ def project_state(root: str, *names: str) -> str:
 
 def project_key(root: str) -> str:
     """A folder name for the repository, the same from each of its worktrees."""
-    main = common_git_dir(root) or root
-    main = os.path.dirname(main) if os.path.basename(main) == ".git" else main
+    main = main_checkout(root) or common_git_dir(root) or root
     return f"{os.path.basename(main)[:64]}-{crc32(os.fsencode(main)):08x}"
+
+
+def main_checkout(root: str) -> str | None:
+    """The checkout that holds the repository's `.git` folder. A submodule or a bare repository has none."""
+    folder, name = os.path.split(common_git_dir(root) or "")
+    return folder if name == ".git" else None
 
 
 def common_git_dir(root: str) -> str | None:

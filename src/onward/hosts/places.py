@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 
+from onward.base import claude
 from onward.base.system import user_folder
 
 # The variable that moves the folder, and its usual name.
 _FOLDERS = {
-    "claude": ("CLAUDE_CONFIG_DIR", ".claude"),
     "codex": ("CODEX_HOME", ".codex"),
     "copilot": ("COPILOT_HOME", ".copilot"),
     "dsh": ("DSH_HOME", ".dsh"),
@@ -16,6 +16,8 @@ _FOLDERS = {
 
 
 def host_folder(host: str, *names: str) -> str:
+    if host == "claude":
+        return claude.settings_folder(*names)
     if host == "opencode":
         return os.path.join(user_folder("XDG_CONFIG_HOME", ".config"), host, *names)
     if host in ("gemini", "antigravity"):

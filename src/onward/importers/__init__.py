@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from onward.bank.layout import MILESTONES, repository_root
 from onward.base.change import Change
+from onward.base.claude import memory_folder
 from onward.base.errors import OnwardError, UsageError, did_you_mean
 from onward.base.files import is_inside, relative
-from onward.importers.formats.claude_memory import usual_folder
 from onward.importers.harvest import Entry, Harvest
 from onward.project.workspace import Workspace
 
@@ -52,18 +52,15 @@ def find_sources(project: Workspace) -> list[Found]:
     """What this repository holds that can be imported. It needs no bank."""
     root = repository_root(project.start_folder) or project.start_folder
     found = [Found(name, relative(root, place)) for name in FORMATS for place in _below(_reader(name), root)]
-    is_kept = _is_source(_reader("claude-memory"), memory := usual_folder(root))
+    is_kept = _is_source(_reader("claude-memory"), memory := memory_folder(root))
     return found + [Found("claude-memory", memory)] * is_kept
-
-
-def preview(project: Workspace, format: str, path: str | None = None, *, shared: bool = False) -> Imported:
-    return import_from(project, format, path, shared=shared)
 
 
 def import_from(
     project: Workspace, format: str, path: str | None = None, *, apply: bool = False, shared: bool = False
 ) -> Imported:
     """Add what is new in the source, all or nothing. `shared` puts private memory in the repository."""
+    from onward.importers.copies import drop_private_twins, stage_copies
     from onward.importers.notes import stage_notes
     from onward.importers.tasks import stage_tasks
     from onward.memory.stores import store
@@ -74,7 +71,7 @@ def import_from(
     harvest = Harvest(_confining_root(project, folders))
     for folder in folders:
         reader.read(harvest, relative(harvest.root, folder))
-    is_private = getattr(reader, "IS_PRIVATE", False) and not shared
+    is_private = format == "claude-memory" and not shared
     notes = store(project.bank, "private" if is_private else "project", create=apply)
     with ExitStack() as stack:
         if apply:
@@ -85,7 +82,12 @@ def import_from(
                 Change(notes.bank.root),
             )
         tasks, states, milestones = stage_tasks(writer, harvest, format)
-        facts = stage_notes(change, notes, harvest, format, project.root)
+        facts = [
+            *stage_notes(change, notes, harvest, format),
+            *stage_copies(change, notes, harvest, project.bank),
+        ]
+    if apply and shared and harvest.copies:
+        drop_private_twins(project, harvest)
     if not apply:  # IDs are given out only when they are written
         tasks = [entry._replace(became=entry.became and "a new task") for entry in tasks]
     added = sum(bool(entry.became) for entry in facts)
@@ -122,7 +124,9 @@ def _folders(project: Workspace, format: str, reader: ModuleType, path: str | No
     if format == "adr" and inner:  # nearly any folder has some numbered file below it
         own = []
     usual = (
-        [usual_folder(project.root)] if format == "claude-memory" and not path else [os.path.dirname(folder)]
+        [memory_folder(project.root, project.bank.home)]
+        if format == "claude-memory" and not path
+        else [os.path.dirname(folder)]
     )
     if found := own or inner or [place for place in usual if format != "adr" and _is_source(reader, place)]:
         return found

@@ -14,6 +14,7 @@ from onward.base.text import clip, indent
 from onward.memory import front
 from onward.memory.notes import Note
 
+TAG = "imported"
 _STATES = {
     "pending": "open, to do, todo, pending, new, backlog, ready, ready to run, planned, not started, pinned",
     "in_progress": "in progress, doing, started, wip, review, in review, checking, interrupted, hooked",
@@ -69,6 +70,7 @@ class Harvest:
         self.items: list[Item] = []
         self.groups: dict[str, Group] = {}
         self.notes: list[Note] = []  # `id` is the source's name for it and `path` its file
+        self.copies: list[Note] = []  # of a host's own memory, and ready to be written
         self.skipped: list[Entry] = []
         self.remarks: list[str] = []
 
@@ -89,13 +91,13 @@ class Harvest:
         return sorted((f"{folder}/{name.replace(os.sep, '/')}".lstrip("/") for name in names), key=natural)
 
     def text(self, path: str) -> str | None:
-        """A file's text with plain line ends and spaces. One that cannot be read is reported as skipped."""
+        """A file's `plain` text. One that cannot be read is reported as skipped."""
         try:
             text = read_text(self.root, path)
         except OnwardError as error:
             self.skip(path, f"{error.message.removeprefix(path).strip()}; {error.fix}")
             return None
-        return text and re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff").replace("\xa0", " "))
+        return text and plain(text)
 
     def texts(self, folder: str, pattern: str = "**/*.md") -> Iterator[tuple[str, str]]:
         for path in self.files(folder, pattern):
@@ -125,6 +127,11 @@ class Harvest:
     ) -> None:
         """Add a note. `fields` are those with no home; `parts` are the `Note`'s own."""
         self.notes.append(Note(name or stem(path), with_fields(text, fields), path=path, **parts))
+
+
+def plain(text: str) -> str:
+    """With no BOM, and plain line ends and spaces."""
+    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff").replace("\xa0", " "))
 
 
 def with_fields(text: str, fields: Mapping[str, Any]) -> str:

@@ -12,17 +12,15 @@ import pyromark
 from onward.base.change import Change
 from onward.base.files import is_inside, relative
 from onward.base.markdown import as_code
-from onward.importers.harvest import Entry, Harvest
+from onward.importers.harvest import TAG, Entry, Harvest
 from onward.memory.links import Names, is_external
 from onward.memory.notes import Note, render, slug, without_secrets
 from onward.memory.stores import Store
 
-TAG = "imported"
 
-
-def stage_notes(change: Change, store: Store, harvest: Harvest, format: str, root: str) -> list[Entry]:
-    """Write the notes that are not there yet. `root` is the repository, to whose files links may lead."""
-    notes = _placed(harvest, format)
+def stage_notes(change: Change, store: Store, harvest: Harvest, format: str) -> list[Entry]:
+    """Write the notes that are not there yet. Links may lead to the repository's files."""
+    root, notes = store.bank.root, _placed(harvest, format)
     by_path = {note.path: note for note in reversed(notes.values())}
     names = Names(notes.values())
     successors = {
@@ -41,11 +39,11 @@ def stage_notes(change: Change, store: Store, harvest: Harvest, format: str, roo
             path = posixpath.normpath(posixpath.join(posixpath.dirname(note.path), unquote(target)))
             location, beside = (
                 os.path.join(harvest.root, path),
-                os.path.dirname(os.path.join(store.bank.root, file)),
+                os.path.dirname(os.path.join(root, file)),
             )
             if path in by_path:
-                location = os.path.join(store.bank.root, store.file(by_path[path].id))
-            elif store.name != "project" or not is_inside(root, location) or not os.path.exists(location):
+                location = os.path.join(root, store.file(by_path[path].id))
+            elif not is_inside(root, location) or not os.path.exists(location):
                 return None
             return quote(relative(beside, location))
 

@@ -12,7 +12,7 @@ from onward.base.text import one_line
 from onward.memory import lookup, usage
 from onward.memory.advice import advice, require_fit
 from onward.memory.catalog import Catalog
-from onward.memory.notes import Note, new_id, read_note, render, slug
+from onward.memory.notes import Note, new_id, read_note, render
 from onward.memory.stores import Store, store
 from onward.project.workspace import Workspace
 
@@ -95,34 +95,6 @@ def keep(project: Workspace, note: Note, place: str, old: Note | None = None, re
     kept = read_note(home, file, text)[0]
     usage.touch(project.bank, [kept.path], times=0)
     return kept
-
-
-def keep_copy(project: Workspace, name: str, text: str) -> Note:
-    """Hold a private copy of a file from another tool's memory. An earlier copy's text goes to the journal."""
-    from onward.base.secrets import mask
-    from onward.memory import journal
-
-    text = mask(text)
-    with opened(project, "private") as (home, change):
-        file = home.file(copy_id(name))
-        if (old := change.read(file)) and old.strip() not in text:
-            why = "The original was rewritten."
-            journal.record(
-                home.bank, change, source=file, heading=name, old=old, reason=why, replacement=file
-            )
-        change.write(file, text)
-    return read_note(home, file, text)[0]
-
-
-def copy_id(name: str) -> str:
-    """The ID of the copy of `TOOL/FILE` or `FILE`. A name that is not plain gets a checksum, to stay distinct."""
-    from zlib import crc32
-
-    folder, _, stem = name.rpartition("/")
-    short = slug(stem, 60)
-    if not (stem == short != "" or (stem.replace("_", "").isalnum() and len(stem) < 80)):
-        stem = f"{short or 'memory'}_{crc32(ascii(name).encode()):08x}"
-    return f"{slug(folder) or 'copied'}/{stem}"
 
 
 @contextmanager
