@@ -43,6 +43,7 @@ def responses(step, number):
         item = {"type": "function_call", "call_id": f"call_{number}", "name": call[0]}
         item["arguments"] = json.dumps(call[1])
         item |= {"namespace": f"mcp__{step.get('server', 'onward')}"} if "mcp" in step else {}
+        item |= {"namespace": step["namespace"]} if "namespace" in step else {}
     else:
         item = {"type": "message", "role": "assistant", "id": f"msg_{number}"}
         item["content"] = [{"type": "output_text", "text": step["say"]}]

@@ -18,6 +18,7 @@ import onward
 from onward.audit import store
 from onward.mcp.server import answer
 from onward.project import auditing
+from onward.project.asking import ask
 
 SECRET = "ghp_" + "a1B2" * 9
 
@@ -41,11 +42,9 @@ def story(project, **wanted):
     return [(each.kind, each.details.get("to")) for each in auditing.events(project, **wanted)][::-1]
 
 
-def blocked(project, reason):
-    """The event that has `reason` as its message."""
-    from onward.project.asking import ask
-
-    ask(project, reason)
+def asked(project, text):
+    """The event that has `text` as its message."""
+    ask(project, text)
     return auditing.events(project, kind="question", limit=1, content=True)[0]
 
 
@@ -205,11 +204,11 @@ def test_a_failure_is_a_gap_and_changes_no_result(repo, project, fault, monkeypa
 
 
 def test_messages_are_opt_in_capped_labelled_and_masked(repo, project):
-    assert blocked(project, "Which bank?").message is None and b"Which bank" not in stored(project)
+    assert asked(project, "Which bank?").message is None and b"Which bank" not in stored(project)
     auditing.enable(project, capture="relevant")
     kept = []
     for text in (
-        "Plain \ud800".encode(errors="ignore").decode(),
+        "Plain",
         f"Use {SECRET}",
         "x" * 1009 + f" {SECRET} and more",
     ):
@@ -234,7 +233,7 @@ def test_a_purge_leaves_a_tombstone_and_no_bytes_even_after_a_restore(repo, proj
     auditing.enable(project, capture="relevant")
     with closing(sqlite3.connect(database(project))) as other:
         other.execute("SELECT * FROM runs").fetchall()  # while it is open, the log stays
-        events = [blocked(project, f"Is it codeword{number}x " * 20) for number in range(30)]
+        events = [asked(project, f"Is it codeword{number}x " * 20) for number in range(30)]
         repo.text("audit", "backup", "before")
         assert b"codeword7x" in Path(f"{database(project)}-wal").read_bytes()
         assert repo.json("audit", "purge", events[7].id, "--reason", "Personal")["purged"] == [events[7].id]
@@ -258,7 +257,7 @@ def test_a_purge_leaves_a_tombstone_and_no_bytes_even_after_a_restore(repo, proj
 
 def test_a_purge_that_a_reader_holds_up_says_so(project, monkeypatch):
     auditing.enable(project, capture="relevant")
-    event = blocked(project, "codeword")
+    event = asked(project, "codeword")
     monkeypatch.setattr(auditing.recording.writing.__wrapped__, "__defaults__", (0.05,))
     with closing(sqlite3.connect(database(project))) as other:
         other.executescript("BEGIN; SELECT * FROM messages")
@@ -296,7 +295,7 @@ def test_restore_adds_what_is_missing_and_takes_only_its_own_backups(repo, proje
 
 def test_old_records_expire(project, monkeypatch):
     auditing.enable(project, capture="relevant", keep_days=30)
-    blocked(project, "codeword")
+    asked(project, "codeword")
     later = time.time() + 31 * 86400
     monkeypatch.setattr(time, "time", lambda: later)
     task = onward.open(project.root).add("Recent")

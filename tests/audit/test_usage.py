@@ -1,6 +1,7 @@
 """Token counts from hosts' transcripts."""
 
 import json
+import re
 import time
 
 import pytest
@@ -170,4 +171,20 @@ def test_the_real_hosts_subagents(repo, project, isolated, host, call):
     repo.text("setup", "--host", host, "--yes")
     end = {"tool": "complete_task", "input": {"result": "Seen."}} if host == "gemini" else {"say": "Seen."}
     turns = machine.ask(host, "Delegate it.", call, end | {"tokens": 5000}).turns
-    assert len(turns) == 3 and repo.json("audit", "usage")["total"]["input"] == 5200
+    assert "Delegate it." not in turns[1]  # it is the subagent's
+    assert repo.json("audit", "usage")["total"]["input"] == 5000 + 100 * (len(turns) - 1)
+
+
+@pytest.mark.outside
+@pytest.mark.parametrize("is_fork", [False, True])
+def test_the_real_codexs_subagents(repo, project, isolated, is_fork):
+    machine = Machine(repo, isolated)
+    repo.text("setup", "--host", "codex", "--yes")
+    spawn = {"tool": "spawn_agent", "input": {"message": "Look.", "fork_context": is_fork}}
+    pause = {"shell": "sleep 2"}  # both agents take one, whichever asks first
+    steps = [{"shell": "true"}, spawn | {"namespace": "multi_agent_v1"}, pause, pause, {"say": "Seen."}]
+    turns = machine.ask("codex", "Delegate it.", *steps).turns
+    rollouts = [path.read_text() for path in isolated.glob(".codex/sessions/**/*.jsonl")]
+    answered = set(re.findall(r'"response_id":"(\w+)"', "".join(rollouts)))
+    assert len(rollouts) == 2 and len(answered) >= len(turns) - 1  # the last may be cut off at the exit
+    assert repo.json("audit", "usage")["total"]["input"] == 100 * len(answered)

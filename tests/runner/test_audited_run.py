@@ -1,5 +1,6 @@
 """An unattended run with the audit on."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,9 @@ from support import Repo
 import onward
 from onward.project import auditing
 from onward.project.retrospect import retro
+from onward.runner.options import Options
+from onward.runner.sandbox.bubblewrap import Bubblewrap
+from onward.runner.territory import survey
 
 
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
@@ -16,7 +20,7 @@ def test_a_run_has_its_transitions_usage_and_commit(shop, model, sandbox):
     task = shop.task()
     auditing.enable(project := onward.open(shop.repo.root))
     model.script += [shell("touch a.txt"), say("Done.")]
-    report = shop.run(sandbox=sandbox, prices=["1", "2"])
+    report = shop.run(sandbox=sandbox, allow_unsandboxed_shell=True, prices=["1", "2"])
     assert report.exit_code == 0 and shop.is_clean() and not any("Undid" in line for line in shop.said)
     seen = auditing.overview(project)
     (run,) = seen.runs
@@ -32,12 +36,6 @@ def test_a_run_has_its_transitions_usage_and_commit(shop, model, sandbox):
 @pytest.mark.parametrize("is_linked", [False, True])
 @pytest.mark.parametrize("is_escorted", [False, True])
 def test_a_sandboxed_worker_cannot_read_or_change_it(shop, tmp_path, is_linked, is_escorted):
-    import subprocess
-
-    from onward.runner.options import Options
-    from onward.runner.sandbox.bubblewrap import Bubblewrap
-    from onward.runner.territory import survey
-
     database = Path(auditing.enable(onward.open(shop.repo.root)).database)
     switch, repo = shop.repo.root / ".git/onward-audit-onward", shop.repo
     if is_linked:

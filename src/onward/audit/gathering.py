@@ -19,6 +19,7 @@ _LARGER = ", ".join(f"{name} = max(coalesce({name}, 0), excluded.{name})" for na
 _USAGE = f"INSERT INTO usage VALUES ({', '.join('?' * 11)}) ON CONFLICT DO UPDATE SET {_LARGER}"
 _MADE_HERE = ("commit", "cherry-pick", "revert")  # how git's reflog begins the entry of a new commit
 _REFLOG_ENTRIES = 1000
+_TRANSITIONS = 1000  # how far back the start of a task is looked for
 
 
 def follow(trail: Trail, location: str, name: str, run: str) -> None:
@@ -37,7 +38,9 @@ def gather_usage(trail: Trail, run: str | None = None, limit: float = math.inf) 
         state = json.loads(kept)
         turns, position = read_turns(name, location, position if position < size else 0, state, limit)
         turns = [turn for turn in turns if turn.at >= trail.switch.since]
-        task_at = _worked_on(database, owner)
+        task_at = _worked_on(
+            database, owner, max((turn.at for turn in turns if not turn.subject), default="")
+        )
         with transaction(database):
             for turn in turns:
                 _add(
@@ -100,14 +103,15 @@ def _add(trail: Trail, name: str, turn: Turn) -> None:
     trail.database.execute(_USAGE, (*values, *turn.amounts))
 
 
-def _worked_on(database: Database, run: str) -> Callable[[str], str]:
+def _worked_on(database: Database, run: str, until: str) -> Callable[[str], str]:
     """The task of a session at each time: the last that it started, else the only one in progress in its checkout."""
-    sql = """SELECT at, subject, run, json_extract(details, '$.to') = 'in_progress' FROM events
+    sql = f"""SELECT at, subject, run, json_extract(details, '$.to') = 'in_progress' FROM events
         WHERE kind = 'transition' AND instr(details, 'in_progress')
-        AND checkout = (SELECT checkout FROM runs WHERE id = ?) ORDER BY at"""
+        AND checkout = (SELECT checkout FROM runs WHERE id = ?) AND at <= ?
+        ORDER BY at DESC LIMIT {_TRANSITIONS}"""
     times, tasks = [""], [""]
     starters: dict[str, str] = {}
-    for at, task, starter, is_start in database.execute(sql, (run,)):
+    for at, task, starter, is_start in reversed(database.execute(sql, (run, until)).fetchall()):
         starters.pop(task, None)
         starters |= {task: starter} if is_start else {}
         own = [task for task, starter in starters.items() if starter == run]

@@ -12,6 +12,8 @@ from onward.audit.store import AMOUNTS
 
 Json = dict[str, Any]
 
+_HEAD_BYTES = 4096
+
 
 class Turn(NamedTuple):
     """One reply. `id` is the same wherever it is written again. `input` leaves out what the cache counts."""
@@ -91,12 +93,29 @@ FORMATS = {
 def with_subagents(host: str, location: str, session: str) -> Iterator[str]:
     """A session's transcript and those of the agents that it started."""
     yield location
+    if host == "codex":
+        yield from _codex_children(location, session)
     folders = {
         "claude": os.path.join(location.removesuffix(".jsonl"), "subagents"),
         "gemini": os.path.join(os.path.dirname(location), os.path.basename(session) or "-"),
     }
     for folder, _, names in os.walk(folders[host]) if host in folders else ():
         yield from (os.path.join(folder, name) for name in names if name.endswith(".jsonl"))
+
+
+def _codex_children(location: str, session: str) -> Iterator[str]:
+    """Rollouts are filed as YEAR/MONTH/DAY/rollout-TIME-ID, and a child's first line names its session."""
+    from glob import escape, glob
+
+    root, *date, _ = location.rsplit(os.sep, 4)
+    if not all(map(str.isdecimal, date)):
+        return
+    for day in glob(os.path.join(escape(root), "*", "*", "*")):
+        later = glob(os.path.join(escape(day), "*.jsonl")) if day >= os.path.dirname(location) else []
+        for other in later:
+            with suppress(OSError), open(other, "rb") as file:
+                if f'"session_id":"{session}"'.encode() in file.readline(_HEAD_BYTES):
+                    yield other
 
 
 def read_turns(name: str, location: str, position: int, state: Json, limit: float) -> tuple[list[Turn], int]:

@@ -60,13 +60,14 @@ def hooked(project: Workspace, host: str, moment: str, session: str, transcript:
         from onward.audit import gathering, transcripts
 
         origin = Origin(f"{host}-{session}", "hook", host, project.actor, project.root)
+        is_known = host in transcripts.FORMATS and os.path.isabs(transcript)
+        locations = list(transcripts.with_subagents(host, transcript, session)) if is_known else []
         with transaction(trail.database):
             trail.begin(origin)
             trail.finish(origin.run, "completed" if moment == "end" else None)
             trail.add(origin, "", {"event": _MOMENTS.get(moment, moment), "text": text})
-            if host in transcripts.FORMATS and os.path.isabs(transcript):
-                for location in transcripts.with_subagents(host, transcript, session):
-                    gathering.follow(trail, location, host, origin.run)
+            for location in locations:
+                gathering.follow(trail, location, host, origin.run)
         if moment not in ("start", "prompt", "reply"):
             gathering.gather_usage(trail, origin.run, _HOOK_BYTES)
             gathering.gather_commits(trail, origin)
