@@ -1,6 +1,7 @@
 """What a stranger's repository can hold, and what reading it must not do."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -93,3 +94,17 @@ def test_records_of_the_wrong_shape_stop_nothing(repo):
     for subject in ("M01", "M01.1", "M01.2", "M01.3"):
         repo.write(f"onward/evidence/{subject}.jsonl", text)
     read_everything(repo)
+
+
+def test_a_name_stays_one_word_in_a_command_to_copy(repo):
+    name = "a b;c"
+    repo.write(f"onward/evidence/{name}.jsonl", '{"event": "waiver", "reason": "Why not"}\n')
+    repo.write(f"onward/notes/{name}.md", "---\ndisputed: Is it\n---\nOne\n")
+    repo.write("onward/notes/old.md", f"---\nsuperseded_by: {name}\n---\nTwo\n")
+    repo.write("onward/traces/d e;f.md", "---\nstatus: open\n---\n# Three\n")
+    assert [item["command"] for item in repo.json("inbox")["items"]] == [
+        f"onward approve '{name}'",
+        f"onward note dispute '{name}'",
+    ]
+    for words in (["show", name], ["show", "old"], ["note", "dispute", name], ["show", "d e;f"]):
+        assert re.search(r"Next: onward [a-z ]+ '. .;.'", repo.text(*words)), words

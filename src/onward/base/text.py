@@ -38,5 +38,14 @@ def some(items: Sequence[str], limit: int = 5) -> str:
     return ", ".join(items[:limit]) + (f" and {rest} more" if rest > 0 else "")
 
 
+def shell_word(text: str) -> str:
+    """A name as one word of a command that someone will copy. Names come from files, and may hold anything."""
+    if text and all(letter.isalnum() or letter in "-_./" for letter in text):
+        return text
+    from shlex import quote
+
+    return quote(text)
+
+
 def indent(text: str) -> str:
     return "  " + text.replace("\n", "\n  ")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from onward.base.text import shell_word
 from onward.project.asking import awaited_question
 from onward.project.workspace import Workspace
 from onward.proof.attention import open_matters
@@ -41,7 +42,10 @@ def _from_evidence(project: Workspace) -> Iterator[Item]:
     for kind, subject, text, task in open_matters(project.bank):
         if kind != "sign-off" or index.query(is_active, subject):
             yield Item(
-                kind, subject, f"{text} (holds {task})" if task else text, _COMMANDS[kind].format(subject)
+                kind,
+                subject,
+                f"{text} (holds {task})" if task else text,
+                _COMMANDS[kind].format(shell_word(subject)),
             )
 
 
@@ -52,7 +56,7 @@ def _blocked_tasks(project: Workspace) -> Iterator[Item]:
             continue  # the question stands for it
         subject = task.milestone if reason.startswith(_NEEDS_APPROVAL[1]) else task.id
         command = _COMMANDS["waiver" if reason.startswith(_NEEDS_APPROVAL) else "blocked"]
-        yield Item("blocked", task.id, f"{task.title}: {reason}", command.format(subject))
+        yield Item("blocked", task.id, f"{task.title}: {reason}", command.format(shell_word(subject)))
 
 
 def _notes_in_doubt(project: Workspace) -> Iterator[Item]:

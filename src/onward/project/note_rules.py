@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from onward.base.errors import OnwardError, Problem
 from onward.base.files import read_text
 from onward.base.secrets import find_secrets
+from onward.base.text import shell_word
 from onward.memory import lookup, traces, usage
 from onward.memory.advice import LONG
 from onward.memory.anchors import freshness, sight
@@ -69,7 +70,9 @@ def integrity(graph: Graph) -> Iterator[Problem]:
             yield Problem("broken-link", source.path, line, message, "correct or remove it", "warning")
         elif relation == "supersedes" and target.path in notes and notes[target.path].status == "active":
             message = f"is active, though {source.id} supersedes it"
-            yield Problem("supersession", target.path, 1, message, f"onward note retire {target.id}")
+            yield Problem(
+                "supersession", target.path, 1, message, f"onward note retire {shell_word(target.id)}"
+            )
         elif relation == "superseded-by":
             successors[source.path] = target.path
     for path in _in_circles(successors):
@@ -80,7 +83,7 @@ def integrity(graph: Graph) -> Iterator[Problem]:
             trace.unpromoted
         )
         if trace.status == "closed" and wanted:
-            fix = f"set its status to open, then `onward trace close {trace.id}`"
+            fix = f"set its status to open, then `onward trace close {shell_word(trace.id)}`"
             yield Problem("trace-closure", trace.path, 1, f"is closed without {'; '.join(wanted)}", fix)
 
 
@@ -131,9 +134,7 @@ def settings(project: Workspace) -> dict[str, int]:
 
 
 def _finding(rule: str, note: Note, message: str, verb: str) -> Problem:
-    import shlex
-
-    return Problem(rule, note.path, 1, message, f"onward note {verb} {shlex.quote(note.id)}", "warning")
+    return Problem(rule, note.path, 1, message, f"onward note {verb} {shell_word(note.id)}", "warning")
 
 
 def _is_orphan(root: str, note: Note) -> bool:

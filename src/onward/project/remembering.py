@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from onward.base import clock
 from onward.base.errors import OnwardError, UsageError
-from onward.base.text import one_line
+from onward.base.text import one_line, shell_word
 from onward.memory import lookup, usage
 from onward.memory.advice import advice, require_fit
 from onward.memory.catalog import Catalog
@@ -130,7 +130,7 @@ def _place(old: Note | None, *, private: bool, user: bool) -> str:
     if old and asked not in (None, old.store):
         message = f"{old.id} is a {old.store} note, so its successor must be one too"
         raise OnwardError(
-            "other-store", message, f"keep the new note alone, then `onward note retire {old.id}`"
+            "other-store", message, f"keep the new note alone, then `onward note retire {shell_word(old.id)}`"
         )
     return asked or (old.store if old else "project")
 

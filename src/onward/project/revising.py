@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from onward.base import clock
 from onward.base.errors import OnwardError, UsageError, did_you_mean
-from onward.base.text import one_line
+from onward.base.text import one_line, shell_word
 from onward.memory import front, journal, lookup, usage
 from onward.memory.advice import require_safe
 from onward.memory.anchors import anchor_data, freshness
@@ -90,7 +90,9 @@ def reactivate(project: Workspace, name: str) -> Note:
     """Bring a note back from the dormant store."""
     note = lookup.named(Catalog(project.bank), name)
     if not note.dormant:
-        raise OnwardError("not-dormant", f"{note.id} is not dormant", f"see `onward show {note.id}`")
+        raise OnwardError(
+            "not-dormant", f"{note.id} is not dormant", f"see `onward show {shell_word(note.id)}`"
+        )
     with opened(project, note.store) as (home, change):
         if note.status == "active":
             require_free_scope(project, note)
@@ -183,7 +185,7 @@ def _current(home: Store, change: Change, note: Note) -> Note:
         raise problem.refusal()
     if note.superseded_by:
         message = f"{note.id} was superseded by {note.superseded_by}"
-        raise OnwardError("not-active", message, f"see `onward show {note.superseded_by}`")
+        raise OnwardError("not-active", message, f"see `onward show {shell_word(note.superseded_by)}`")
     if note.status != "active":
         raise OnwardError(
             "not-active", f"{note.id} is {note.status}", "keep a new note with `onward remember`"

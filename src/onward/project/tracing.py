@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from onward.base import clock
 from onward.base.errors import OnwardError, Problem, UsageError, did_you_mean
 from onward.base.files import read_text
-from onward.base.text import counted, some
+from onward.base.text import counted, shell_word, some
 from onward.index.scan import scan_folder
 from onward.memory import front, lookup, traces
 from onward.memory.advice import require_safe
@@ -70,7 +70,9 @@ def log_step(
     """Add a step. `verify` takes no text: it runs the checks, and raises if one fails."""
     step = _one_of(step, [each for each in STEPS if each != "promote"], "step")
     if step == "verify" and text:
-        raise UsageError("a verification is observed, not typed", f"run `onward trace log {name} verify`")
+        raise UsageError(
+            "a verification is observed, not typed", f"run `onward trace log {shell_word(name)} verify`"
+        )
     if step != "verify" and not text.strip():
         raise UsageError(f"the {step} step needs its text", "say what happened, in a line")
     if (step == "classify") != (confidence is not None) or not 0 <= (confidence or 0) <= 1:
@@ -111,7 +113,9 @@ def promote(
         if not text and len(trace.unpromoted) != 1:
             message = f"{trace.id} has {counted(len(trace.unpromoted), 'decision')} to promote"
             raise OnwardError(
-                "which-decision", message, f'say what stands: `onward trace promote {trace.id} "TEXT"`'
+                "which-decision",
+                message,
+                f'say what stands: `onward trace promote {shell_word(trace.id)} "TEXT"`',
             )
         if supersedes and lookup.named(Catalog(project.bank), supersedes).store != "project":
             raise UsageError("a trace is shared, so its decision cannot be private", "leave out --supersedes")
@@ -156,9 +160,11 @@ def standing(project: Workspace, trace: Trace) -> Traced:
     wanted = [(rule.wanted, _log(trace, rule.step)) for rule in traces.unmet(trace)]
     promoted = [step.text.strip("[]") for step in trace.steps if step.name == "promote"]
     if trace.unpromoted or (promoted and not lookup.matching(Catalog(project.bank), promoted[-1])):
-        wanted.append(("its decision kept as a note", f"onward trace promote {trace.id}"))
+        wanted.append(("its decision kept as a note", f"onward trace promote {shell_word(trace.id)}"))
     return Traced(
-        trace, [what for what, _ in wanted], wanted[0][1] if wanted else f"onward trace close {trace.id}"
+        trace,
+        [what for what, _ in wanted],
+        wanted[0][1] if wanted else f"onward trace close {shell_word(trace.id)}",
     )
 
 
@@ -229,7 +235,9 @@ def _verify(project: Workspace, trace: Trace, echo: Echo | None) -> tuple[Trace,
     said = ", ".join(f"`{run.command}` on tree {run.tree[:12]}" for run in shown)
     trace = _add(project, trace, Step("verify", said, failed.outcome if failed else "passed"))
     if failed:
-        raise OnwardError("check-failed", *failed.refusal(f"onward trace log {trace.id} verify"), runs=runs)
+        raise OnwardError(
+            "check-failed", *failed.refusal(f"onward trace log {shell_word(trace.id)} verify"), runs=runs
+        )
     return trace, runs
 
 
@@ -244,12 +252,14 @@ def _require_budget(trace: Trace) -> None:
     if trace.spent >= trace.iterations:
         message = f"{trace.id} has spent its {counted(trace.iterations, 'iteration')}"
         raise OnwardError(
-            "budget-spent", message, f'stop and report: `onward trace close {trace.id} "WHY" --blocked`'
+            "budget-spent",
+            message,
+            f'stop and report: `onward trace close {shell_word(trace.id)} "WHY" --blocked`',
         )
 
 
 def _log(trace: Trace, step: str) -> str:
-    return f'onward trace log {trace.id} {step} "TEXT"' + " --confidence N" * (step == "classify")
+    return f'onward trace log {shell_word(trace.id)} {step} "TEXT"' + " --confidence N" * (step == "classify")
 
 
 def _one_of(word: str, choices: Sequence[str], noun: str) -> str:

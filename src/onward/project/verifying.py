@@ -13,6 +13,7 @@ from onward.base import git
 from onward.base.errors import OnwardError, Problem
 from onward.base.globs import matcher
 from onward.base.markdown import Document
+from onward.base.text import shell_word
 from onward.plan.model import Milestone, Task
 from onward.project import inputs, tidying
 from onward.project.standing import Finished, finished_work, readable_project_checks
@@ -238,6 +239,6 @@ class _Branch:
             if path.startswith(self.project.bank.path(f"{FOLDER}/")):
                 subject = path.rpartition("/")[2].removesuffix(".jsonl")
                 for text in unapproved_waivers(self.project.evidence(subject)):
-                    message = f"{text}; a person accepts it with `onward approve {subject}`"
+                    message = f"{text}; a person accepts it with `onward approve {shell_word(subject)}`"
                     found.append(Verdict(subject, "waiver", path, 1, "unapproved", message))
         return found

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from onward.base.text import clip, counted, indent, some
+from onward.base.text import clip, counted, indent, shell_word, some
 from onward.views import View
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def remembered_view(kept: Remembered) -> View:
     lines += [f"Cites: {_citations(note)}"] * bool(note.anchors)
     lines += [f"Nearly the same as {each.id}: {each.title}" for each in kept.similar]
     if kept.similar:
-        lines.append(f"If one is enough: onward note retire {kept.similar[0].id}")
+        lines.append(f"If one is enough: onward note retire {shell_word(kept.similar[0].id)}")
     return [*lines, *kept.advice, "Next: onward brief"]
 
 
@@ -61,11 +61,15 @@ def note_view(shown: Shown) -> View:
         "Confirmed": note.confirmed,
     }
     if note.superseded_by:
-        following = f"onward show {note.superseded_by}"
+        following = f"onward show {shell_word(note.superseded_by)}"
     elif note.dormant:
-        following = f"onward note reactivate {note.id}"
+        following = f"onward note reactivate {shell_word(note.id)}"
     else:
-        following = f"onward note dispute {note.id}" if state == "stale" else f"onward show {note.id} --links"
+        following = (
+            f"onward note dispute {shell_word(note.id)}"
+            if state == "stale"
+            else f"onward show {shell_word(note.id)} --links"
+        )
     lines = [f"{label}: {clip(text, 1500)}" for label, text in facts.items() if text]
     return [f"{note.id} [{_sort(note)}, {state}] {note.path}", *lines, _body(note), f"Next: {following}"]
 
@@ -82,7 +86,10 @@ def dispute_view(dispute: Dispute) -> View:
         lines.append(f"Disputed: {clip(note.disputed, 500)}")
     if note.disputed or any(excerpt.change for excerpt in sources):
         lines.append("The source wins until someone decides.")
-    return [*lines, f'Next: onward note confirm {note.id}, or supersede it with "TEXT", or retire it']
+    return [
+        *lines,
+        f'Next: onward note confirm {shell_word(note.id)}, or supersede it with "TEXT", or retire it',
+    ]
 
 
 def links_view(links: Links) -> View:

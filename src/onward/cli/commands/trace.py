@@ -4,6 +4,7 @@ The steps are orient, inspect, decide, act, verify and report. `verify` takes no
 Patterns add steps and rules for closing; the output of each command says what is still needed.
 """
 
+from onward.base.text import shell_word
 from onward.cli import Reply
 from onward.cli.note_options import add_citations
 from onward.cli.options import live_output
@@ -63,7 +64,7 @@ def run(project: Project, args: Args) -> Reply:
         kept = tracing.promote(
             project, args.id, args.text, scope=args.scope, cite=args.cite, supersedes=args.supersedes
         )
-        return Reply(kept, [*remembered_view(kept)[:-1], f"Next: onward trace close {args.id}"])
+        return Reply(kept, [*remembered_view(kept)[:-1], f"Next: onward trace close {shell_word(args.id)}"])
     if args.verb == "new":
         traced = tracing.new_trace(
             project, args.objective, task=args.task, patterns=args.pattern, iterations=args.iterations
