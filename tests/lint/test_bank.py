@@ -50,6 +50,7 @@ def test_a_block_behind_its_source_is_reported(repo):
     repo.text("lint")
     repo.replace("AGENTS.md", "onward brief", "onward begin")
     assert "warning [stale-copy]" in repo.run("lint").stdout
+    assert [each.rule for each in Project(repo.root).lint().findings] == ["stale-copy"]
 
 
 def test_an_applied_plan_is_clean(repo, tmp_path):

@@ -1,34 +1,22 @@
-"""The skills and guides that ship with the package, and whether a project's copies are behind them."""
+"""The skills and guides that ship with the package, as the hosts need them."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from typing import NamedTuple
 
 from onward.base.errors import OnwardError, Problem, did_you_mean
-from onward.base.files import read_located, read_text, relative
+from onward.base.files import read_located
 from onward.hosts.places import host_folder
+from onward.project.installed import PACKAGE, outdated, packaged, skill_files, stale, stale_copies
 
-PACKAGE = os.path.dirname(os.path.dirname(__file__))
+__all__ = ["guide", "guides", "packaged", "skill_files", "stale_copies", "stale_user_copies"]
 
 
 class Guide(NamedTuple):
     topic: str
     title: str
     text: str
-
-
-def packaged(*names: str) -> str:
-    with open(os.path.join(PACKAGE, *names), encoding="utf-8") as file:
-        return file.read()
-
-
-def skill_files() -> dict[str, str]:
-    """Each file's text, by its path below a skills folder."""
-    top = os.path.join(PACKAGE, "skills")
-    found = sorted(os.path.join(folder, name) for folder, _, names in os.walk(top) for name in names)
-    return {relative(top, location): packaged(location) for location in found}
 
 
 def guides() -> list[Guide]:
@@ -45,39 +33,10 @@ def guide(topic: str) -> Guide:
     return known[topic.lower()]
 
 
-def stale_copies(root: str, home: str = "") -> list[Problem]:
-    """The AGENTS.md block and the skills in the folder `home` of a repository, where they are not this version's."""
-    from onward.project.founding import BLOCK_START, template
-
-    def read(path: str) -> str:
-        try:
-            return (read_text(root, os.path.join(home, path)) or "").replace("\r\n", "\n")
-        except OnwardError:
-            return ""
-
-    agents = read("AGENTS.md")
-    marked = [at for at, line in enumerate(agents.split("\n"), 1) if line.strip() == BLOCK_START]
-    found = [("AGENTS.md", marked[0])] if marked and template("agents-block.md") not in agents else []
-    for folder in (".claude/skills", ".agents/skills"):
-        found += [(f"{folder}/{path}", 1) for path in _outdated(read, folder)]
-    return [_stale(f"{home}/{path}".lstrip("/"), line, "onward setup") for path, line in found]
-
-
 def stale_user_copies() -> list[Problem]:
     def read(location: str) -> str:
         return read_located(location, location) or ""
 
     folders = [host_folder(name, "skills") for name in ("claude", "agents", "dsh")]
-    found = [os.path.join(folder, path) for folder in folders for path in _outdated(read, folder)]
-    return [_stale(location, 1, "onward setup --user") for location in found]
-
-
-def _outdated(read: Callable[[str], str], folder: str) -> list[str]:
-    skills = skill_files()
-    copies = {path: read(f"{folder}/{path}") for path in skills}
-    return [path for path in skills if copies[path] != skills[path]] if any(copies.values()) else []
-
-
-def _stale(path: str, line: int, command: str) -> Problem:
-    message = "this is not the text of the installed Onward"
-    return Problem("stale-copy", path, line, message, f"run `{command}`", "warning")
+    found = [os.path.join(folder, path) for folder in folders for path in outdated(read, folder)]
+    return [stale(location, 1, "onward setup --user") for location in found]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from onward.lint.page import Page, kind_of
 from onward.lint.repository import Repository, Suspicion
 from onward.lint.rules import Switches, all_rules
 from onward.project.coding import fork_point, home_of, typed_path
+from onward.project.installed import stale_copies
 from onward.project.workspace import Workspace
 
 MAX_PAGE_CHARACTERS = 1_000_000
@@ -41,12 +42,8 @@ def lint(
     fix: bool = False,
     off: Sequence[str] = (),
     base: str | None = None,
-    also: Iterable[Problem] = (),
 ) -> Report:
-    """Findings at or below `paths`, errors first. Frozen files are compared with `base` or the last commit.
-
-    `also` are findings from a higher layer, which are switched and sorted like the others.
-    """
+    """Findings at or below `paths`, errors first. Frozen files are compared with `base` or the last commit."""
     root, bank = home_of(project)
     repository = Repository(root)
     settings = project.settings() if bank else _settings_without_bank(repository)
@@ -63,7 +60,7 @@ def lint(
 
     pages, problems = _pages(repository, bank, named)
     pages = [page for page in pages if not is_ignored(page.path)]
-    problems += [*also, *_across_pages(repository, pages)]
+    problems += [*stale_copies(root, bank.home if bank else ""), *_across_pages(repository, pages)]
     commit = fork_point(root, base)
     if bank:
         problems += _bank_problems(project, repository, commit)

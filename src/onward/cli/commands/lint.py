@@ -19,16 +19,12 @@ def configure(parser: Parser) -> None:
 
 
 def run(project: Project, args: Args) -> Reply:
-    from onward.hosts.kit import stale_copies
     from onward.lint.rules import all_rules
     from onward.lint.run import lint
-    from onward.project.coding import home_of
     from onward.views.lint import github_view, report_view
 
     if args.rules:
         return Reply({"rules": all_rules()}, [Table(("Rule", "Reports that"), list(all_rules().items()))])
-    root, bank = home_of(project)
-    behind = stale_copies(root, bank.home if bank else "")
-    report = lint(project, args.paths, fix=args.fix, off=args.off, base=args.base, also=behind)
+    report = lint(project, args.paths, fix=args.fix, off=args.off, base=args.base)
     view = github_view(report) if args.format == "github" else report_view(report, max(args.limit, 1))
     return Reply(report, view, int(bool(report.findings)))
