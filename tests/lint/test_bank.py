@@ -1,4 +1,5 @@
 import os
+from collections import Counter
 
 import pytest
 
@@ -91,7 +92,7 @@ def test_rows_against_each_other(repo):
 def test_rows_against_evidence(worked):
     status, evidence = "onward/memory-bank/status-M01.md", f"onward/evidence/{worked.first}.jsonl"
     changes = [
-        (status, "`[ ]`", "`[+]`", ["evidence-mismatch"]),
+        (status, "`[ ]`", "`[+]`", []),
         (status, "`[+]`", "`[ ]`", ["evidence-mismatch"]),
         (status, worked.first, "M01.other", ["evidence-mismatch"] * 2),
         (evidence, "Tester", "Someone", ["rewritten-log"]),
@@ -103,6 +104,11 @@ def test_rows_against_evidence(worked):
         worked.replace(path, old, new)
         assert rules(worked) == expected, (path, new)
         worked.git("restore", ".")
+    worked.text("start", worked.second)
+    worked.replace(status, "`[~]`", "`[+]`")
+    assert rules(worked) == ["evidence-mismatch"]
+    worked.text("done", worked.second)
+    assert rules(worked) == []
 
 
 def test_the_journal_only_grows_and_verified_archives_are_frozen(repo):
@@ -129,3 +135,21 @@ def test_impact_lists_the_notes_that_cite_a_change(worked):
 def test_real_banks_lack_only_the_files_that_the_corpus_leaves_out(bare, corpus, name):
     bare.copy_in(corpus / "tabilet" / name)
     assert {"missing-path"} <= set(rules(bare)) <= {"missing-path", "missing-target", "repeated-fact"}
+
+
+def test_normal_work_on_a_real_bank_adds_no_finding(bare, corpus):
+    bare.copy_in(corpus / "tabilet/OpenUdon-uws")
+    bare.commit()
+    before, project = rules(bare), Project(bare.root)
+    project.init(checks=["true"])
+    by_hand = project.add("Left to a teammate without Onward", milestone="M02", checks=["true"])
+    bare.replace(by_hand.path, "without Onward | `[ ]`", "without Onward | `[+]`")
+    while (task := project.next().task) and task.milestone == "M02":
+        project.start(task.id)
+        project.done(task.id)
+    project.remember("Published files are frozen", sources=[by_hand.id])
+    project.handoff("M02 is ready to close")
+    assert project.task(by_hand.id).proof == "claimed" and rules(bare) == before
+    bare.commit()
+    project.close_milestone("M02", reviewed=True)
+    assert not Counter(rules(bare)) - Counter(before)

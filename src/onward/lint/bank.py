@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import posixpath
 import re
 from collections.abc import Iterator
@@ -123,7 +122,7 @@ def _placeholders(path: str, text: str) -> Iterator[Problem]:
 def _evidence(bank: Bank, plan: Plan) -> Iterator[Problem]:
     """Evidence of a milestone, or of anything else that is no task, has no row to agree with."""
     seen: dict[str, Evidence] = {}
-    rows = plan.index.query("SELECT id, path, line, state, clauses, retired FROM tasks")
+    rows = plan.index.query("SELECT id, path, line, state, retired FROM tasks")
     names = {row[0].lower() for row in rows}
     for path in scan_folder(bank.root, bank.path(FOLDER), (".jsonl",)):
         subject = posixpath.basename(path).removesuffix(".jsonl")
@@ -142,16 +141,17 @@ def _evidence(bank: Bank, plan: Plan) -> Iterator[Problem]:
         if re.fullmatch(TASK_ID, subject) and subject.lower() not in names:
             fix = "restore the row or its ID; cancel a task instead of deleting it"
             yield Problem("evidence-mismatch", path, 1, f"there is no task {subject}", fix, "warning")
-    for name, path, line, state, clauses, retired in rows:
+    for name, path, line, state, retired in rows:
         evidence = seen.get(name) or Evidence(None)
         last = (evidence.records or [{}])[-1].get("event")
         if retired:
             continue
         if state == "completed" and evidence.proof == "claimed" and not evidence.all("done", "import"):
-            if evidence.all("start") or (seen and "check" in json.loads(clauses)):
-                message = f"{name} is marked done, but Onward never saw its checks pass"
-                fix = f"mark it `[~]` again and run `onward done {name}`"
-                yield Problem("evidence-mismatch", path, line, message, fix, "warning")
+            if evidence.all("start"):  # a row that Onward never worked on is simply claimed
+                message = f"{name} was started and is marked done, but Onward never saw its checks pass"
+                yield Problem(
+                    "evidence-mismatch", path, line, message, f"run `onward done {name}`", "warning"
+                )
         elif state in OPEN_STATES and last == "done":
             fix = f"mark it `[+]` again, or take it up with `onward start {name}`"
             yield Problem(
