@@ -51,4 +51,5 @@ def run(folder):
         report("note confirm", measure([ONWARD, "note", "confirm", name], bank, runs=5))
         report("handoff", measure([ONWARD, "handoff", text], bank, runs=5))
         report("show --links", measure([ONWARD, "show", name, "--links"], bank, runs=3))
+        report("inbox", measure([ONWARD, "inbox"], bank, runs=3))
         report("tidy", measure([ONWARD, "tidy"], bank, runs=3))

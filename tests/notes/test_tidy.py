@@ -104,3 +104,17 @@ def test_duplicates_agree_with_comparing_every_pair():
     bags = list(map(words, texts))
     expected = {(b, a) for a, b in combinations(range(len(bags)), 2) if are_alike(bags[a], bags[b])}
     assert set(duplicates(texts)) == expected and len(expected) > 40
+
+
+def test_remembered_duplicates_follow_the_notes_and_outlive_damage(repo):
+    def found():
+        return [item.subject for item in onward.open(repo.root).inbox()]
+
+    for name in "ab":
+        repo.write(f"onward/notes/{name}.md", "Totals are kept in cents")
+    assert found() == found() == ["onward/notes/b.md"]
+    (kept,) = repo.root.glob("onward/.cache/*/duplicates-*")
+    kept.write_text("[")
+    assert found() == ["onward/notes/b.md"]
+    repo.write("onward/notes/b.md", "Dates are in UTC")
+    assert found() == []

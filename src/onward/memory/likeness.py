@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
+
+from onward.base.files import write_atomic
 
 ALIKE = 0.7
 _COMMON = "a all an and are as at be by for in is it its of on our that the this to we with"
@@ -39,3 +43,19 @@ def duplicates(texts: Sequence[str]) -> Iterator[tuple[int, int]]:
         else:
             for word in rare:
                 seen[word].append(at)
+
+
+def remembered_duplicates(texts: Sequence[str], cache: str | None) -> list[tuple[int, int]]:
+    """`duplicates`, which is most of the cost of `inbox`, worked out once for each set of texts."""
+    import json
+    from hashlib import sha256
+
+    if not cache:
+        return list(duplicates(texts))
+    key, location = sha256(json.dumps(texts).encode()).hexdigest(), os.path.join(cache, "duplicates-1.json")
+    with suppress(OSError, ValueError, TypeError, KeyError), open(location, "rb") as file:
+        return [(later, earlier) for later, earlier in json.load(file)[key]]
+    pairs = list(duplicates(texts))
+    with suppress(OSError):
+        write_atomic(location, json.dumps({key: pairs}).encode())
+    return pairs

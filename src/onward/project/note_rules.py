@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import cache
 
 from onward.base.errors import OnwardError, Problem
 from onward.base.files import read_text
@@ -12,7 +13,7 @@ from onward.base.text import shell_word
 from onward.memory import lookup, traces, usage
 from onward.memory.advice import LONG
 from onward.memory.anchors import freshness, sight
-from onward.memory.likeness import duplicates
+from onward.memory.likeness import remembered_duplicates
 from onward.memory.notes import Note
 from onward.project.linking import Graph
 from onward.project.workspace import Workspace
@@ -91,8 +92,9 @@ def upkeep(project: Workspace, notes: Iterable[Note]) -> Iterator[Problem]:
     """What makes an active note less worth trusting or reading."""
     longest = settings(project)["max_characters"]
     active = sorted((note for note in notes if note.is_active), key=lambda note: (note.created, note.id))
+    changes_of = cache(lambda anchors: freshness(project.root, anchors).changes)
     for note in sorted(active, key=lambda note: [each.path for each in note.anchors]):  # a file is read once
-        changes = freshness(project.root, note.anchors).changes
+        changes = changes_of(tuple(note.anchors))
         if note.disputed:
             yield _finding("disputed-note", note, f"is disputed: {note.disputed}", "dispute")
         elif (
@@ -107,7 +109,7 @@ def upkeep(project: Workspace, notes: Iterable[Note]) -> Iterator[Problem]:
             message = f"has {len(note.text):,} characters, more than {longest:,}"
             yield Problem("oversized-note", note.path, 1, message, "split it into one fact a note", "warning")
     facts = [note for note in active if note.kind != "handoff"]
-    for later, earlier in duplicates([note.text for note in facts]):
+    for later, earlier in remembered_duplicates([note.text for note in facts], project.bank.cache):
         yield _finding(
             "duplicate-note", facts[later], f"says nearly the same as {facts[earlier].id}", "retire"
         )
