@@ -94,7 +94,7 @@ def test_rows_against_evidence(worked):
     changes = [
         (status, "`[ ]`", "`[+]`", []),
         (status, "`[+]`", "`[ ]`", ["evidence-mismatch"]),
-        (status, worked.first, "M01.other", ["evidence-mismatch"] * 2),
+        (status, worked.first, "M01.other", ["evidence-mismatch"]),
         (evidence, "Tester", "Someone", ["rewritten-log"]),
         (evidence, "}\n", "}\n{torn\n", ["bad-evidence"]),
         (evidence, "\n", "\r\n", []),
