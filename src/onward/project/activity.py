@@ -1,0 +1,177 @@
+"""What happened and what it cost, from the evidence alone. Anyone can write evidence, so no value is trusted."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from onward.base.text import clip, counted
+from onward.index.scan import scan_folder
+from onward.index.store import Database, Files, Index, Source, forget
+from onward.project.workspace import Workspace
+from onward.proof.evidence import FOLDER, Evidence, Record
+
+KINDS = {
+    "work": ("start", "stop", "done", "failed", "closed", "reverted", "shelved"),
+    "checks": ("check", "regressed", "recovered", "rechecked", "check-replaced"),
+    "people": ("question", "answer", "awaiting", "approval", "waiver", "review"),
+    "usage": ("usage",),
+}
+_TOKENS = ("input", "cached", "cache_write", "output")
+_SCHEMA = """
+CREATE TABLE events(path, subject, at, actor, event, tone, summary, detail);
+CREATE INDEX events_by_path ON events(path);
+CREATE INDEX events_by_time ON events(at);
+CREATE TABLE jobs(path, subject, at, run, model, outcome, input, cached, cache_write, output, cost);
+CREATE INDEX jobs_by_path ON jobs(path)
+"""
+_SPENT = "sum(input), sum(cached), sum(cache_write), sum(output), sum(cost), count(*) - count(cost)"
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", re.ASCII)
+_LARGEST = 1e12
+
+# For each event, its tone and the words for it. Fields of the record fill the braces.
+_WORDS = {
+    "start": ("", "Started", ""),
+    "stop": ("warn", "Stopped as {state}", "{reason}"),
+    "pin": ("", "Checks and tests pinned", ""),
+    "check": ("bad", "Check {outcome}", "{command}"),
+    "failed": ("bad", "Refused as not done", "{summary}"),
+    "done": ("good", "Done, {proof}", ""),
+    "waiver": ("warn", "Guards waived", "{reason}"),
+    "awaiting": ("warn", "Sign-off requested", "{criteria}"),
+    "approval": ("good", "Approved: {of}", "{criteria}"),
+    "question": ("warn", "Asked", "{text}"),
+    "answer": ("good", "Answered", "{text}"),
+    "review": ("warn", "Review pass {iteration}", "{note}"),
+    "closed": ("good", "Closed as {outcome}", ""),
+    "regressed": ("bad", "Regressed", "{command}"),
+    "recovered": ("good", "Recovered", "{command}"),
+    "check-replaced": ("warn", "Check replaced", "{command}"),
+    "shelved": ("warn", "Work set aside", "{checkpoint}"),
+    "usage": ("", "Worker finished: {outcome}", "{model}"),
+}
+
+
+class Event(NamedTuple):
+    """`tone` is `good`, `bad`, `warn` or empty. `at` is empty if the record has no time."""
+
+    subject: str
+    at: str
+    actor: str
+    event: str
+    tone: str
+    summary: str
+    detail: str
+
+
+class Spent(NamedTuple):
+    """None is unknown. `unpriced` counts the jobs that `cost` leaves out."""
+
+    input: float | None
+    cached: float | None
+    cache_write: float | None
+    output: float | None
+    cost: float | None
+    unpriced: int
+
+
+class Run(NamedTuple):
+    id: str
+    ended: str
+    models: list[str]
+    subjects: list[str]
+    usage: Spent
+
+
+class Activity:
+    """With a `subject`, only that task's records, or those of that milestone and its tasks."""
+
+    def __init__(self, project: Workspace, subject: str = "") -> None:
+        bank = project.bank
+        source = Source("evidence", lambda: scan_folder(bank.root, bank.path(FOLDER), (".jsonl",)), _load)
+        self._index = Index(bank.root, bank.cache, "activity-1", _SCHEMA, [source])
+        self._index.refresh()
+        self._subject = subject
+
+    def count(self, kind: str = "") -> int:
+        return int(self._select(f"count(*) FROM events WHERE {_of_kind(kind)}")[0][0])
+
+    def events(self, kind: str = "", *, skip: int = 0, limit: int = 50) -> list[Event]:
+        """Newest first."""
+        asked = f"{', '.join(Event._fields)} FROM events WHERE {_of_kind(kind)}"
+        return [
+            Event(*row) for row in self._select(asked, f"ORDER BY at DESC, rowid DESC LIMIT {skip}, {limit}")
+        ]
+
+    def total(self) -> Spent | None:
+        """None if no worker has reported."""
+        return next((Spent(*row) for row in self._select(f"{_SPENT} FROM jobs WHERE 1", "GROUP BY ''")), None)
+
+    def by_day(self) -> dict[str, Spent]:
+        rows = self._select(f"substr(at, 1, 10), {_SPENT} FROM jobs WHERE at != ''", "GROUP BY 1")
+        return {day: Spent(*spent) for day, *spent in rows}
+
+    def runs(self, limit: int) -> list[Run]:
+        """Newest first."""
+        lists = "json_group_array(DISTINCT model), json_group_array(DISTINCT subject)"
+        asked = f"run, max(at), {lists}, {_SPENT} FROM jobs WHERE 1"
+        return [
+            Run(name, ended, list(filter(None, json.loads(models))), json.loads(subjects), Spent(*spent))
+            for name, ended, models, subjects, *spent in self._select(
+                asked, f"GROUP BY run ORDER BY 2 DESC LIMIT {limit}"
+            )
+        ]
+
+    def _select(self, asked: str, ending: str = "") -> list[Any]:
+        within = "(?1 IN ('', subject) OR substr(subject, 1, length(?1) + 1) = ?1 || '.')"
+        return self._index.query(f"SELECT {asked} AND {within} {ending}", self._subject)
+
+
+def described(subject: str, record: Record) -> Event:
+    """A record in words."""
+    event = _text(record["event"])
+    tone, summary, detail = _WORDS.get(event, ("", "{event}", ""))
+    if record.get("outcome") == "passed" or record.get("clean") is True:
+        tone = "good"
+    elif record.get("proof") == "waived":
+        tone = "warn"
+    summary, detail = (
+        re.sub(r"\{(\w+)}", lambda key: _text(record.get(key[1])), each) for each in (summary, detail)
+    )
+    if event == "review" and isinstance(found := record.get("findings"), list):
+        summary += f": {counted(len(found), 'finding')}"
+    at = _text(record.get("at"))
+    at = at if _TIME.fullmatch(at) else ""
+    return Event(subject, at, _text(record.get("actor")), event, tone, summary.rstrip(" ,:"), detail)
+
+
+def spent_in(record: Record) -> Spent:
+    """What one `usage` record reports."""
+    fresh, cached, written, output, cost = (_amount(record.get(name)) for name in (*_TOKENS, "cost"))
+    return Spent(fresh, cached, written, output, cost, cost is None)
+
+
+def _of_kind(kind: str) -> str:
+    return f"event IN ({', '.join(map(repr, KINDS[kind]))})" if kind in KINDS else "event != 'pin'"
+
+
+def _text(value: object) -> str:
+    return "" if value is None else clip(str(value), 500).encode(errors="replace").decode()
+
+
+def _amount(value: object) -> float | None:
+    return float(value) if isinstance(value, int | float) and 0 <= value < _LARGEST else None
+
+
+def _load(database: Database, files: Files) -> None:
+    for path, text in files:
+        forget(database, path, "events", "jobs")
+        subject = path.rpartition("/")[2].removesuffix(".jsonl")
+        for record in Evidence(text).records:
+            event = described(subject, record)
+            database.execute("INSERT INTO events VALUES (?,?,?,?,?,?,?,?)", (path, *event))
+            if event.event == "usage":
+                said = (_text(record.get(name)) for name in ("run", "model", "outcome"))
+                job = (path, subject, event.at, *said, *spent_in(record)[:-1])
+                database.execute("INSERT INTO jobs VALUES (?,?,?,?,?,?,?,?,?,?,?)", job)
