@@ -49,3 +49,15 @@ def test_a_sandboxed_worker_cannot_read_or_change_it(shop, tmp_path, is_linked, 
         words = sandbox.escort(territory, command) if is_escorted else confined
         assert subprocess.run(words, capture_output=True).stdout == b"ran\n"
     assert (database.read_bytes(), switch.read_bytes()) == before
+
+
+def test_parallel_tasks_belong_to_one_run(shop):
+    tasks = {shop.task(name) for name in "ab"}
+    auditing.enable(project := onward.open(shop.repo.root))
+    worker = r"touch $(grep -oP -m1 '^Task .*: Make \K\w+').txt"
+    shop.repo.text("run", "--parallel", "2", "--no-review", "--command", worker)
+    seen = auditing.overview(project)
+    assert [(run.door, run.result, set(run.tasks)) for run in seen.runs] == [("runner", "completed", tasks)]
+    commits = {each.details["commit"] for each in auditing.events(project, kind="commit")}
+    assert commits == set(shop.repo.git("rev-list", "-2", "HEAD").split())
+    assert seen.total.input is None and seen.coverage.reasons == ["no token counts for 2 turns"]
