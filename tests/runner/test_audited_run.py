@@ -58,6 +58,6 @@ def test_parallel_tasks_belong_to_one_run(shop):
     shop.repo.text("run", "--parallel", "2", "--no-review", "--command", worker)
     seen = auditing.overview(project)
     assert [(run.door, run.result, set(run.tasks)) for run in seen.runs] == [("runner", "completed", tasks)]
-    commits = {each.details["commit"] for each in auditing.events(project, kind="commit")}
+    commits = {each.details["commit"] for each in auditing.events(project, kind="commit", task="M01")}
     assert commits == set(shop.repo.git("rev-list", "-2", "HEAD").split())
     assert seen.total.input is None and seen.coverage.reasons == ["no token counts for 2 turns"]
