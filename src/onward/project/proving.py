@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from onward.bank.layout import MILESTONES, TECH_STACK
 from onward.base import git
 from onward.base.errors import OnwardError, UsageError
 from onward.base.globs import matcher
+from onward.base.meanwhile import Background
 from onward.plan import rules
 from onward.plan.model import Task
 from onward.plan.view import Plan
@@ -26,6 +28,17 @@ if TYPE_CHECKING:
     from onward.proof.runs import Run, Runner
 
 Echo = Callable[[bytes], object]
+
+# Loaded while git scans a large tree, the surest first.
+_NEEDED_NEXT = (
+    "onward.plan.writer",
+    "onward.index.plan_load",
+    "onward.index.plan_link",
+    "onward.proof.testguard",
+    "onward.proof.testguard.compare",
+    "tree_sitter",
+    "importlib.resources",  # for the grammars
+)
 
 
 class Checked(NamedTuple):
@@ -138,7 +151,7 @@ def done(
     work, runs, findings = _prove(project, task, checks, runner, bool(waive))
     records = [run.record() for run in runs if not run.reused]
     verdicts.require_sign_off(work, runs, records)
-    preserve(runner.worktree, work.now.tree)
+    preserving = Background(lambda: preserve(runner.worktree, work.now.tree))
     if findings:
         records.append(verdicts.waiver(waive or "", findings))
     with project.writing() as writer:
@@ -151,7 +164,10 @@ def done(
         project.record(task.id, *records, verdicts.closing_record(work, runs, findings))
     said = remarks.on_success(project, work, runs)
     task = project.task(task.id)
-    return Done(task, runs, *_what_follows(project, task), findings, said)
+    following = _what_follows(project, task)
+    with suppress(OSError):  # the task is closed by now, and the next call copies what this one could not
+        preserving.result()
+    return Done(task, runs, *following, findings, said)
 
 
 def _what_follows(project: Workspace, task: Task) -> tuple[Task | None, str]:
@@ -206,7 +222,8 @@ def _prove(
     """Guard, then check. What is returned has passed, but for findings that are waived."""
     from onward.project.detaching import take_failure
 
-    work = Work(project, task, runner.worktree, runner.worktree.snapshot(keep=True))
+    now = Background(lambda: runner.worktree.snapshot(keep=True)).result(importing=_NEEDED_NEXT)
+    work = Work(project, task, runner.worktree, now)
     if (findings := work.findings(checks)) and not is_waived:
         verdicts.refuse_findings(work, findings)
     earlier = take_failure(project, task, checks, work.now)

@@ -15,6 +15,7 @@ from onward.base.errors import OnwardError
 from onward.base.files import remove
 from onward.base.git import git, split
 from onward.base.globs import matcher
+from onward.base.meanwhile import Background
 from onward.base.userdirs import project_state
 
 # Running a check leaves these behind in projects that do not ignore them yet.
@@ -80,7 +81,9 @@ class Worktree:
     def snapshot(self, *, keep: bool = False) -> Snapshot:
         """`keep` also stores it as a git tree, to compare with or go back to."""
         with self.staged() as env:
-            listing, index = self._list(env), _saved(env["GIT_INDEX_FILE"])
+            index = _saved(env["GIT_INDEX_FILE"])
+            writing = Background(lambda: self._write(env) if keep else "")
+            listing, tree = self._list(env), writing.result()
             # Git does not look at files that are marked assume-unchanged or skip-worktree.
             if listing.count(b"\0H ") + listing.startswith(b"H ") < listing.count(b"\0"):
                 flagged = [entry.partition("\t")[2] for entry in split(listing) if entry[0] != "H"]
@@ -89,10 +92,9 @@ class Worktree:
                     names = b"".join(os.fsencode(path) + b"\0" for path in paths)
                     git(self.root, "update-index", option, "-z", "--stdin", env=env, stdin=names)
                 self._add(env)
-                listing, index = self._list(env), None
-            tree = git(self.root, *_QUIET, "write-tree", "--missing-ok", env=env) if keep else b""
+                listing, tree, index = self._list(env), self._write(env) if keep else "", None
         nested = self._submodules(listing)
-        return Snapshot(listing + nested, tree.decode().strip(), None if _SUBMODULE in listing else index)
+        return Snapshot(listing + nested, tree, None if _SUBMODULE in listing else index)
 
     def again(self, before: Snapshot) -> Snapshot:
         """The tree now. Finding that it is still `before` takes one look and no staging."""
@@ -182,6 +184,9 @@ class Worktree:
         git(
             self.root, *_QUIET, "add", "--all", "--sparse", "--no-warn-embedded-repo", *self.pathspec, env=env
         )
+
+    def _write(self, env: dict[str, str]) -> str:
+        return git(self.root, *_QUIET, "write-tree", "--missing-ok", env=env).decode().strip()
 
     def _list(self, env: dict[str, str]) -> bytes:
         return git(self.root, "ls-files", "--stage", "-v", "-z", *self.pathspec, env=env)
