@@ -267,3 +267,8 @@ def test_python_definitions_agree_with_ast():
             (each.name, each.line) for each in syntax.definitions(path.name, text) if each.kind != "variable"
         }
         assert found == set(expected(ast.parse(text)))
+
+
+def test_impact_counts_the_calls_behind_a_files_one_line(bare):
+    bare.write("words.py", "def low(text):\n    pass\n\ndef a():\n    low(1)\n\ndef b():\n    low(2)\n")
+    assert "Files that depend on it: 1\n  words.py:5 uses low, 2 calls" in bare.text("code", "impact", "low")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -23,23 +24,26 @@ class Dependant(NamedTuple):
     distance: int  # 0 for a changed file itself
     by_name: bool  # some edge on the way was matched only by name
     is_test: bool
+    calls: int  # of the changed symbols, in this file
 
 
 def dependants(graph: Graph, paths: Sequence[str], symbols: Sequence[Symbol] = ()) -> list[Dependant]:
     """Past a symbol's direct users, whole files count: that errs towards running a test."""
     tests = {row[0] for row in graph.index.query("SELECT path FROM sources WHERE is_test")}
     found: dict[str, Dependant] = {}
+    callers = graph.callers(symbols)
+    calls = Counter(call.path for call in callers)
 
     def reach(edges: list[tuple[str, int, str, bool]], distance: int) -> list[Dependant]:
         new = []
         for path, line, uses, by_name in sorted(edges, key=lambda edge: (edge[3], edge[0], edge[1])):
             if path not in found:
-                found[path] = Dependant(path, line, uses, distance, bool(by_name), path in tests)
+                found[path] = Dependant(path, line, uses, distance, bool(by_name), path in tests, calls[path])
                 new.append(found[path])
         return new
 
     changed = reach([(path, 1, "", False) for path in paths], 0)
-    edges = [(call.path, call.line, call.callee, call.by_name) for call in graph.callers(symbols)]
+    edges = [(call.path, call.line, call.callee, call.by_name) for call in callers]
     for symbol in symbols:
         edges += [(path, line, symbol.qualified, guess) for path, line, guess in graph.importers(symbol)]
         if symbol.kind not in ("function", "method"):

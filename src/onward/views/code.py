@@ -57,8 +57,8 @@ def impact_view(impact: Impact, limit: int) -> View:
     notes = [f"{note.path} {note.title} (cites {note.cites})" for note in impact.notes]
     return [
         f"Changed: {some(impact.changed)}",
-        *_section("Tests to run", [_dependant(each) for each in impact.tests], limit),
-        *_section("Dependants", [_dependant(each) for each in impact.dependants], limit),
+        *_section("Test files to run", [_dependant(each) for each in impact.tests], limit),
+        *_section("Files that depend on it", [_dependant(each) for each in impact.dependants], limit),
         *(_section("Notes that cite it", notes, limit) if notes else ()),
         f"Not source, so their users are unknown: {some(impact.unknown)}" if impact.unknown else "",
         "Next: run the tests above"
@@ -88,8 +88,9 @@ def _address(symbol: Symbol) -> str:
 
 
 def _dependant(each: Dependant) -> str:
-    return (
-        f"{each.path}:{each.line} {f'uses {each.uses}' if each.uses else 'changed'}{_BY_NAME * each.by_name}"
+    how = f"uses {each.uses}" if each.uses else "changed"
+    return f"{each.path}:{each.line} {how}{_BY_NAME * each.by_name}" + f", {each.calls} calls" * (
+        each.calls > 1
     )
 
 
