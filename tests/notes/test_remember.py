@@ -218,3 +218,12 @@ def test_handoffs(repo, project):
     project.done(task.id)
     assert handing.latest_handoff(project) is handing.mechanical_handoff(project) is None
     assert not os.path.exists(automatic.path)
+
+
+def test_a_task_is_offered_one_clear_line_and_no_second_lesson(project):
+    run, summary = {"event": "check", "command": "pytest"}, "FAILED test_const.py::test_name - AssertionError"
+    failures = [run | {"outcome": "failed", "signature": name, "error": f"E ? -\n{summary}"} for name in "ab"]
+    project.record("M01.1", *failures, run | {"outcome": "passed"})
+    assert lessons.offer(project, "M01.1")[0] == f"This failure is fixed: {summary}"
+    remember(project, "Constants keep their underscores", signatures=["b"], sources=["M01.1"])
+    assert lessons.offer(project, "M01.1") == []

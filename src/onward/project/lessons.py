@@ -35,13 +35,15 @@ def offer(project: Workspace, task: str) -> list[str]:
             passed.add(command)
         elif command in passed and signature.isalnum() and record.get("outcome") != "changed-tree":
             error = record.get("error") or command
-            failures.setdefault(
-                signature, " ".join(map(str, error)) if isinstance(error, list) else str(error)
-            )
+            said = map(str, error) if isinstance(error, list) else str(error).split("\n")
+            failures.setdefault(signature, max(said, key=len))  # short lines are bits of a diff, or tallies
     if not failures or not offers_enabled(project):
         return []
     lines, catalog = [], Catalog(project.bank)
-    for signature in [each for each in failures if not lookup.answering(catalog, each)][:_OFFERED]:
+    kept = {signature: lookup.answering(catalog, signature) for signature in failures}
+    if any(task in note.sources for notes in kept.values() for note in notes):
+        return []  # one cause often fails in several ways, and this task has left its lesson
+    for signature in [each for each in failures if not kept[each]][:_OFFERED]:
         lines += [
             f"This failure is fixed: {clip(one_line(failures[signature]), 160)}",
             f'  If it could return: onward remember "CAUSE AND FIX" --failure {signature} --source {shlex.quote(task)}',
