@@ -321,3 +321,10 @@ def test_a_real_bank(bare, corpus):
     assert bare.read(index).startswith(before[index].decode()) and "[M02](status-M02.md)" in bare.read(index)
     assert "(../docs/history/status-M02.md)" in bare.read("tabilet/memory-bank/tech-stack.md")
     assert (project.status().retired, project.status().problems) == (2, [])
+
+
+def test_closing_names_the_waivers_that_it_leaves(repo):
+    task = repo.add("One", "--check", "true")
+    repo.text("done", task)
+    onward.open(repo.root).record(task, {"event": "waiver", "reason": "A test was renamed"})
+    assert f"in `onward inbox`: {task}" in repo.text("milestone", "close", "--reviewed")

@@ -35,6 +35,12 @@ def inbox(project: Workspace) -> list[Item]:
     return sorted(items, key=lambda item: ranks.get(item.kind, len(ranks)))
 
 
+def waived_in(project: Workspace, milestone: str) -> list[str]:
+    """The milestone and those of its tasks that have a waiver which no person has approved."""
+    own = {milestone, *(task.id for task in project.plan().tasks(milestone=milestone, retired=True))}
+    return sorted({each.subject for each in open_matters(project.bank) if each.kind == "waiver"} & own)
+
+
 def _from_evidence(project: Workspace) -> Iterator[Item]:
     index = project.plan().index
     is_active = """SELECT 1 FROM tasks WHERE id = ?1 AND state NOT IN ('cancelled', 'historical') AND NOT retired

@@ -48,7 +48,7 @@ def review_view(review: Review, *, is_new: bool) -> View:
     ]
 
 
-def closed_view(closed: Closed) -> View:
+def closed_view(closed: Closed, waived: list[str]) -> View:
     return [
         *runs_view(closed.runs[:_SHOWN]),
         f"and {len(closed.runs) - _SHOWN} more checks passed" if len(closed.runs) > _SHOWN else "",
@@ -57,6 +57,7 @@ def closed_view(closed: Closed) -> View:
         if closed.candidates
         else "",
         f"Reconsider: {some(closed.downstream, _SHOWN)}" if closed.downstream else "",
+        f"Waivers still wait for a person in `onward inbox`: {some(waived)}" if waived else "",
         f"`onward retro {closed.milestone}` shows what it took.",
         "Next: onward next",
     ]

@@ -68,8 +68,9 @@ def _review(project: Project, args: Args) -> Reply:
 
 def _close(project: Project, args: Args) -> Reply:
     from onward.project.closing import close
+    from onward.project.inbox import waived_in
 
     names = ("reviewed", "cancelled", "superseded_by", "legacy", "reason", "consolidated")
     options = {name: getattr(args, name) for name in names}
     closed = close(project, args.id, follow_ups=args.follow_up or (), echo=live_output(args), **options)
-    return Reply(closed, closed_view(closed))
+    return Reply(closed, closed_view(closed, waived_in(project, closed.milestone)))
