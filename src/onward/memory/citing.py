@@ -97,15 +97,16 @@ def _definitions(source: Source, wanted: Anchor) -> list[tuple[Anchor, int, int]
     found = find_symbol(source, wanted.symbol)
     names = list(dict.fromkeys(symbol.name for symbol in found))
     if not has_symbols(source.path):
-        message = f"Onward cannot find symbols in {source.path}"
+        message, fix = f"Onward cannot find symbols in {source.path}", "cite lines instead"
     elif not names:
         hint = did_you_mean(wanted.symbol, [symbol.name for symbol in symbols(source)])
         message = f"{source.path} does not define {wanted.symbol}.{hint}"
+        fix = "correct the name, or cite lines"
     elif len(names) > 1:
         raise OnwardError("bad-citation", f"{wanted} could be {some(names)}", "cite one of those")
     else:
         return [(wanted._replace(symbol=each.name), *source.passage(each.start, each.end)) for each in found]
-    raise OnwardError("bad-citation", message, f"cite lines instead: {source.path}:FROM-TO")
+    raise OnwardError("bad-citation", message, f"{fix}: {source.path}:FROM-TO")
 
 
 def _held(root: str, source: Source, anchor: Anchor, start: int, end: int) -> Anchor:

@@ -1,5 +1,6 @@
 """Give this repository a bank, and tell agents about it in AGENTS.md."""
 
+from onward.bank.layout import TECH_STACK
 from onward.cli import Reply
 from onward.cli.parsing import Args, Parser
 from onward.project import Project
@@ -25,6 +26,8 @@ def run(project: Project, args: Args) -> Reply:
     founded = project.init(checks=args.check)
     wrote = [f"Wrote {path}" for path in founded.written] or ["Nothing to change."]
     checks = [f"Check: {command}" for command in founded.checks]
+    if args.check and len(checks) > len(set(args.check)):
+        checks.append(f"To correct or remove one, edit its row in {project.bank.path(TECH_STACK)}.")
     none = ['No project check yet. Add one with `onward init --check "COMMAND"`.']
     found = [
         f"Found {name} in {path}: preview it with `onward import {name} {shlex.quote(path)}`"
