@@ -47,3 +47,33 @@ def split(output: bytes) -> list[str]:
 
 def head(folder: str) -> str | None:
     return ask(folder, "rev-parse", "--verify", "--quiet", "HEAD") or None
+
+
+def fork_point(folder: str, base: str) -> str:
+    """Where HEAD parted from `base`, which a person named."""
+    if found := ask(folder, "merge-base", "--end-of-options", base, "HEAD"):
+        return found
+    message = f'"{base[:80]}" is no commit that shares history with this one'
+    raise OnwardError("unknown-ref", message, "fetch it with its history; on GitHub, set `fetch-depth: 0`")
+
+
+def is_ancestor(folder: str, commit: str, of: str = "HEAD") -> bool:
+    """`commit` is a full hash."""
+    return commit.isalnum() and ask(folder, "merge-base", commit, of) == commit
+
+
+def listed_files(folder: str, *, check: bool = True) -> list[str]:
+    """All that git tracks or does not ignore. A tracked file may have been deleted."""
+    listed = git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard", check=check)
+    return list(dict.fromkeys(split(listed)))  # a file in conflict is listed once for each side
+
+
+def changed_files(folder: str, commit: str) -> list[str]:
+    """All that differs from `commit`, committed or not, with untracked files and both ends of a rename."""
+    edited = git(folder, "diff", "--name-only", "--no-renames", "--no-ext-diff", "-z", commit, "--")
+    return sorted(set(split(edited + git(folder, "ls-files", "-z", "--others", "--exclude-standard"))))
+
+
+def text_at(folder: str, commit: str, path: str) -> str:
+    """A file as that commit has it, or ""."""
+    return git(folder, "cat-file", "blob", f"{commit}:{path}", check=False).decode(errors="replace")

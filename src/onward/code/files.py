@@ -18,10 +18,8 @@ _NOT_OURS = (".git", "node_modules", "__pycache__")
 
 def project_files(root: str) -> list[str]:
     """Paths from `root`. A link is listed and never followed; a tracked file may have been deleted."""
-    listed = b""
-    if os.path.exists(os.path.join(root, ".git")):
-        listed = git.git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard", check=False)
-    return [path for path in git.split(listed) if "node_modules/" not in path] if listed else _walk(root)
+    listed = git.listed_files(root, check=False) if os.path.exists(os.path.join(root, ".git")) else []
+    return [path for path in listed if "node_modules/" not in path] if listed else _walk(root)
 
 
 def _walk(root: str) -> list[str]:

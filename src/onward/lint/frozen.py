@@ -10,6 +10,7 @@ from onward.bank.layout import HISTORY, Bank
 from onward.base import git
 from onward.base.errors import Problem
 from onward.lint.repository import Repository
+from onward.memory.stores import JOURNAL
 from onward.proof.evidence import FOLDER, Evidence
 
 _FROZEN = rf"{HISTORY}/(status|amend|option)-[^/]+\.md|evolution/(prompt|result)-v\d+\.md"
@@ -23,10 +24,10 @@ def rewritten(repository: Repository, bank: Bank, commit: str) -> Iterator[Probl
     for path in git.split(changed):
         name = path.removeprefix(bank.path(""))
         is_archive = re.fullmatch(r"docs/archive-[^/]+\.md", name)
-        is_log = name == f"{HISTORY}/knowledge.md" or (name.endswith(".jsonl") and name.startswith(FOLDER))
+        is_log = name == JOURNAL or (name.endswith(".jsonl") and name.startswith(FOLDER))
         if not (is_archive or is_log or re.fullmatch(_FROZEN, name)):
             continue
-        before = git.ask(bank.root, "cat-file", "blob", f"{commit}:{path}").removeprefix("\ufeff")
+        before = git.text_at(bank.root, commit, path).removeprefix("\ufeff")
         old, new = (text.rstrip().splitlines() for text in (before, repository.text(path) or ""))
         fix = f"restore it with `git restore --source={commit[:12]}` and its path"
         if is_log:  # a merge may put new entries between old ones, in any order

@@ -20,7 +20,7 @@ from onward.lint.commands import Commands
 from onward.lint.page import Page, kind_of
 from onward.lint.repository import Repository, Suspicion
 from onward.lint.rules import Switches, all_rules
-from onward.project.coding import fork_point, home_of, typed_path
+from onward.project.coding import home_of, starting_commit, typed_path
 from onward.project.installed import stale_copies
 from onward.project.workspace import Workspace
 
@@ -61,7 +61,7 @@ def lint(
     pages, problems = _pages(repository, bank, named)
     pages = [page for page in pages if not is_ignored(page.path)]
     problems += [*stale_copies(root, bank.home if bank else ""), *_across_pages(repository, pages)]
-    commit = fork_point(root, base)
+    commit = starting_commit(root, base)
     if bank:
         problems += _bank_problems(project, repository, commit)
     suspicions = [Suspicion(problem) for problem in problems]

@@ -62,7 +62,7 @@ def _task(project: Workspace, name: str | None) -> Task | None:
 
 def _committed(project: Workspace, task: Task | None) -> set[str]:
     def at_head(path: str) -> str:
-        return git.git(project.root, "cat-file", "blob", f"HEAD:{path}", check=False).decode(errors="replace")
+        return git.text_at(project.root, "HEAD", path)
 
     stack = project.bank.path(TECH_STACK)
     commands = {harness.command for harness in harnesses(Document(at_head(stack)), stack)[0]}

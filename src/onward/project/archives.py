@@ -15,7 +15,7 @@ from onward.bank.dossiers import (
     with_index_row,
     without_empty_sections,
 )
-from onward.bank.layout import find_bank, repository_root
+from onward.bank.layout import repository_root
 from onward.bank.seals import seal_state, sealed
 from onward.bank.specs import with_fields
 from onward.base import git
@@ -23,9 +23,11 @@ from onward.base.errors import OnwardError, Problem, UsageError
 from onward.base.globs import matcher
 from onward.base.markdown import Document
 from onward.base.text import one_line, some
+from onward.code.files import project_files
 from onward.index.scan import scan_folder
 from onward.plan.rules import next_milestone_id
 from onward.plan.topology import Survey, is_source, survey_of
+from onward.project.coding import home_of
 from onward.project.editing import single_lines
 from onward.project.workspace import Workspace
 
@@ -46,9 +48,8 @@ class Archive(NamedTuple):
 
 def survey(project: Workspace) -> Survey:
     """Whether the codebase is too broad to plan without archives. It needs no bank, and reads no source."""
-    bank = find_bank(project.start_folder)
-    root = bank.root if bank else repository_root(project.start_folder) or project.start_folder
-    located = ((path, os.path.join(root, path)) for path in _files(root) if is_source(path))
+    root = home_of(project)[0]
+    located = ((path, os.path.join(root, path)) for path in project_files(root) if is_source(path))
     return survey_of({path: os.lstat(place).st_size for path, place in located if os.path.lexists(place)})
 
 
@@ -90,7 +91,7 @@ def new_archive(
             raise OnwardError(
                 "not-frozen", f"{old.id} is still a draft", "edit it, or delete it and start again"
             )
-        files = _files(project.root)
+        files = project_files(project.root)
         for pattern in paths:
             if not any(map(matcher([pattern]), files)):
                 raise OnwardError("no-files", f"{pattern} matches no file", "see `onward archive survey`")
@@ -151,12 +152,6 @@ def _named(known: dict[str, Dossier], name: str) -> Dossier:
     return known[name.upper()]
 
 
-def _files(root: str) -> list[str]:
-    if repository_root(root):
-        return git.split(git.git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard"))
-    return list(scan_folder(root, "", ("",), recursive=True))
-
-
 def _commit(project: Workspace, dossier: Dossier) -> str:
     """The baseline, if this clone has it."""
     is_hash = re.fullmatch("[0-9a-f]{7,64}", dossier.baseline)
@@ -171,14 +166,12 @@ def _changed(project: Workspace, dossier: Dossier) -> list[str]:
     """The files of the context, and those cited as evidence, that differ from the baseline."""
     if not (commit := _commit(project, dossier)):
         return []
-    changed = git.split(git.git(project.root, "diff", "--name-only", "--no-renames", "-z", commit, "--"))
-    changed += git.split(git.git(project.root, "ls-files", "-z", "--others", "--exclude-standard"))
     inside = matcher(
         [*dossier.paths, *(each for claim in dossier.claims for each in claim.cited if each.strip("./"))]
     )
     bank = project.bank
     is_own = matcher([bank.folder] if bank.folder != bank.home else map(bank.path, _OWN))
-    return sorted({path for path in changed if inside(path) and not is_own(path)})
+    return [path for path in git.changed_files(project.root, commit) if inside(path) and not is_own(path)]
 
 
 def _problems(project: Workspace, dossier: Dossier) -> Iterator[Problem]:
@@ -197,7 +190,7 @@ def _problems(project: Workspace, dossier: Dossier) -> Iterator[Problem]:
     files = (
         git.split(git.git(project.root, "ls-tree", "-r", "-z", "--name-only", commit))
         if commit
-        else _files(project.root)
+        else project_files(project.root)
     )
     exact = set(files)
     for claim in dossier.claims:

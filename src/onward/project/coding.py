@@ -177,27 +177,17 @@ def typed_path(project: Workspace, root: str, name: str) -> str | None:
     return None
 
 
-def fork_point(root: str, base: str | None) -> str | None:
+def starting_commit(root: str, base: str | None) -> str | None:
     """Where HEAD parted from `base` or, with none given, HEAD itself if there is one."""
-    if not base:
-        return git.head(root)
-    if found := git.ask(root, "merge-base", "--end-of-options", base, "HEAD"):
-        return found
-    raise OnwardError(
-        "unknown-base", f"{clip(base, 80)} is no commit that HEAD shares", "name a fetched branch"
-    )
+    return git.head(root) if base is None else git.fork_point(root, base)
 
 
 def _changed(project: Workspace, base: str | None) -> list[str]:
     root, bank = home_of(project)
     if not repository_root(root):
         raise OnwardError("no-git", "without git there is no diff", "name a file or a symbol")
-    start = fork_point(root, base)
-    paths = git.split(
-        git.git(root, "ls-files", "-z", "--others", "--exclude-standard", *["--cached"] * (not start))
-    )
-    if start:
-        paths += git.split(git.git(root, "diff", "-z", "--name-only", "--no-renames", start, "--"))
+    start = starting_commit(root, base)
+    paths = git.changed_files(root, start) if start else git.listed_files(root)
     if bank:
         from onward.base.globs import matcher
 

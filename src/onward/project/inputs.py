@@ -15,8 +15,7 @@ from onward.project.workspace import Workspace
 def fingerprints(project: Workspace, task: Task) -> dict[str, str]:
     """A digest for each path or glob that the task consumes. `done` records them as `consumed`."""
     patterns = task.clauses.get("consumes", ())
-    listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    files = sorted(set(git.split(git.git(project.root, *listing, check=False)))) if patterns else []
+    files = sorted(git.listed_files(project.root, check=False)) if patterns else []
     digests = {}
     for pattern in patterns:
         named, digest = pattern.partition("::")[0], sha256()

@@ -132,9 +132,7 @@ class Case:
     @cached_property
     def count(self) -> int:
         """The most passes that the status file or the evidence shows, now or as last committed."""
-        committed = git.ask(
-            self.project.root, "cat-file", "blob", f"HEAD:./{evidence_path(self.project.bank, self.id)}"
-        )
+        committed = git.text_at(self.project.root, "HEAD", evidence_path(self.project.bank, self.id))
         counts = [reviews.written_count(self.status)]
         for passes in (self.evidence.all("review"), Evidence(committed).all("review")):
             counts += [len(passes), *(n for each in passes if isinstance(n := each.get("iteration"), int))]

@@ -63,12 +63,12 @@ class Verified(NamedTuple):
 
 
 def verify(
-    project: Workspace, *, since: str | None = None, prove: bool = False, echo: Echo | None = None
+    project: Workspace, *, base: str | None = None, prove: bool = False, echo: Echo | None = None
 ) -> Verified:
-    """Run each distinct check once. `since` keeps to a branch's work; `prove` records proof for claimed rows."""
+    """Run each distinct check once. `base` keeps to a branch's work; `prove` records proof for claimed rows."""
     plan, runner, home = project.plan(), project.runner("verify", echo), project.bank.home
     shared = [each for each in readable_project_checks(project, plan) if each.moment != "milestone"]
-    branch = None if since is None else _Branch(project, since)
+    branch = None if base is None else _Branch(project, base)
     work = list(finished_work(project, plan, lambda each: not branch or branch.touches(each)))
     problems = plan.index.problems(_HIDING)
     if branch:
@@ -191,35 +191,24 @@ class _Judge:
 def _commits_since(root: str, commit: str, moment: str) -> list[str]:
     """After a rebase or squash, or in a shallow clone, the proof's commit is gone and its time stands in."""
     log = ("log", f"--max-count={MAX_COMMITS}", "--no-show-signature", "--format=%h %s")
-    is_ancestor = commit.isalnum() and git.ask(root, "merge-base", commit, "HEAD") == commit
-    listed = git.git(root, *log, f"{commit}..HEAD" if is_ancestor else f"--since={moment}", "--", check=False)
+    span = f"{commit}..HEAD" if git.is_ancestor(root, commit) else f"--since={moment}"
+    listed = git.git(root, *log, span, "--", check=False)
     return listed.decode(errors="replace").splitlines()
 
 
 class _Branch:
-    """What differs from where the present branch left `since`, committed or not."""
+    """What differs from where the present branch left `base`, committed or not."""
 
-    def __init__(self, project: Workspace, since: str) -> None:
+    def __init__(self, project: Workspace, base: str) -> None:
         self.project, root = project, project.root
-        self.base = git.ask(root, "merge-base", "--end-of-options", since, "HEAD")
-        if not self.base:
-            message = f'"{since}" is no commit that shares history with this one'
-            raise OnwardError(
-                "unknown-ref", message, "fetch it with its history; on GitHub, set `fetch-depth: 0`"
-            )
-        edited = git.git(root, "diff", "--name-only", "--no-renames", "--no-ext-diff", "-z", self.base, "--")
-        self.changed = set(
-            git.split(edited + git.git(root, "ls-files", "-z", "--others", "--exclude-standard"))
-        )
+        self.base = git.fork_point(root, base)
+        self.changed = set(git.changed_files(root, self.base))
         self._finished_before: dict[str, dict[str, list[str]]] = {}
         for path in self.changed:
             if path.startswith(project.bank.path("memory-bank/")) and (
                 named := status_file(path.rpartition("/")[2])
             ):
-                old = git.git(root, "cat-file", "blob", f"{self.base}:{path}", check=False).decode(
-                    errors="replace"
-                )
-                rows = StatusReader(Document(old), path, named[1]).rows()
+                rows = StatusReader(Document(git.text_at(root, self.base, path)), path, named[1]).rows()
                 self._finished_before |= {row.id: row.clauses for row in rows if row.state == "completed"}
 
     def touches(self, work: Task | Milestone) -> bool:
