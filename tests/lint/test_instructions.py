@@ -176,7 +176,7 @@ def test_rules_can_be_switched_off(shop):
 def test_outputs_and_exit_codes(shop):
     assert "No findings" in shop.text("lint")
     shop.write("a,b/AGENTS.md", "See [it](100%25.md).\n")
-    result = shop.run("lint", "--format", "github")
+    result = shop.run("lint", "--github")
     assert result.returncode == 1
     assert result.stdout.startswith(
         "::error file=a%2Cb/AGENTS.md,line=1,title=missing-path::the link to 100%25.md"

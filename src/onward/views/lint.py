@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from onward.base.text import clip, counted, one_line
 from onward.views import View
+from onward.views.github import annotation
 
 if TYPE_CHECKING:
     from onward.lint.run import Report
@@ -36,15 +37,6 @@ def report_view(report: Report, limit: int) -> View:
 
 def github_view(report: Report) -> View:
     return [
-        f"::{each.severity} file={_property(each.path)},line={each.line},title={each.rule}"
-        f"::{_message(f'{each.message} (fix: {each.fix})')}"
+        annotation(each.severity, each.path, each.line, each.rule, f"{each.message} (fix: {each.fix})")
         for each in report.findings
     ]
-
-
-def _message(text: str) -> str:
-    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
-
-
-def _property(text: str) -> str:
-    return _message(text).replace(":", "%3A").replace(",", "%2C")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from onward.base.text import clip, counted, indent, printable, some
 from onward.views import View
+from onward.views.github import annotation
 from onward.views.proof import runs_view
 
 if TYPE_CHECKING:
@@ -84,28 +85,12 @@ def junit(result: Verified) -> bytes:
 
 def github_annotations(result: Verified) -> list[str]:
     """GitHub's workflow commands."""
-    lines = [_annotation("error", each.path, each.line, each.rule, each.message) for each in result.problems]
+    lines = [annotation("error", each.path, each.line, each.rule, each.message) for each in result.problems]
     for each in result.verdicts:
         if not each.passed or each.outcome == "claimed":
             level = "warning" if each.passed else "error"
-            lines.append(
-                _annotation(level, each.path, each.line, f"{each.id} {each.outcome}", _details(each))
-            )
+            lines.append(annotation(level, each.path, each.line, f"{each.id} {each.outcome}", _details(each)))
     return lines
-
-
-def without_commands(text: str) -> str:
-    """`text` as GitHub's runner will only print it: titles and a check's output could pass for commands."""
-    return re.sub(r"(?m)^(\s*):(?=:)", r"\1: ", text).replace("##[", "## [")
-
-
-def _annotation(level: str, path: str, line: int, title: str, message: str) -> str:
-    def escaped(text: str, special: str) -> str:
-        return "".join(f"%{ord(letter):02X}" if letter in special else letter for letter in text)
-
-    path, title = (escaped(text, "%\r\n:,") for text in (path, title))
-    message = escaped(message, "%\r\n")
-    return f"::{level} file={path},line={line},title={title}::{message}"
 
 
 def _details(verdict: Verdict, commits: int | None = None) -> str:

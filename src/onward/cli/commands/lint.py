@@ -11,7 +11,7 @@ GROUP = "memory"
 def configure(parser: Parser) -> None:
     parser.add_argument("paths", nargs="*", metavar="PATH", help="only these files or folders")
     parser.add_argument("--fix", action="store_true", help="correct line citations that moved")
-    parser.add_argument("--format", choices=("text", "github"), default="text", help="github: annotations")
+    parser.add_argument("--github", action="store_true", help="print annotations for GitHub Actions")
     parser.add_argument("--off", action="append", default=[], metavar="RULE", help="skip a rule; repeatable")
     parser.add_argument("--base", metavar="REF", help="compare frozen files with where this branch forked")
     parser.add_argument("--limit", type=int, default=40, metavar="N", help="findings in text; JSON has all")
@@ -26,5 +26,5 @@ def run(project: Project, args: Args) -> Reply:
     if args.rules:
         return Reply({"rules": all_rules()}, [Table(("Rule", "Reports that"), list(all_rules().items()))])
     report = lint(project, args.paths, fix=args.fix, off=args.off, base=args.base)
-    view = github_view(report) if args.format == "github" else report_view(report, max(args.limit, 1))
+    view = github_view(report) if args.github else report_view(report, max(args.limit, 1))
     return Reply(report, view, int(bool(report.findings)))

@@ -8,7 +8,8 @@ from onward.cli.options import live_output
 from onward.cli.parsing import Args, Parser
 from onward.project import Project
 from onward.views import plain
-from onward.views.verify import github_annotations, junit, verify_view, without_commands
+from onward.views.github import without_commands
+from onward.views.verify import github_annotations, junit, verify_view
 
 GROUP = "proof"
 
