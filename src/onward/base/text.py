@@ -38,6 +38,17 @@ def some(items: Sequence[str], limit: int = 5) -> str:
     return ", ".join(items[:limit]) + (f" and {rest} more" if rest > 0 else "")
 
 
+def first_lines(lines: Sequence[str], limit: int, how: str = "add --json") -> list[str]:
+    """The first few lines, and one that counts the rest and says `how` to see them."""
+    rest = len(lines) - limit
+    return [*lines[:limit], f"and {rest} more: {how}"] if rest > 0 else list(lines)
+
+
+def labelled(label: str, lines: Sequence[str], limit: int) -> str:
+    """`first_lines` under a label, or "" if there are none."""
+    return f"{label}:\n" + indent("\n".join(first_lines(lines, limit))) if lines else ""
+
+
 def shell_word(text: str) -> str:
     """A name as one word of a command that someone will copy. Names come from files, and may hold anything."""
     if text and all(letter.isalnum() or letter in "-_./" for letter in text):

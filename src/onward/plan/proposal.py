@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from onward.base.errors import OnwardError, Problem
-from onward.base.text import counted
+from onward.base.text import counted, labelled
 
 Texts = Sequence[str] | None
 
@@ -154,9 +154,9 @@ class Problems:
         if len(errors) == 1:
             raise OnwardError(code, str(errors[0]), errors[0].fix, problems=errors)
         if errors:
-            listed = "".join(f"\n  {each}; {each.fix}" for each in errors[:_LISTED])
-            rest = f"\n  and {len(errors) - _LISTED} more: add --json" * (len(errors) > _LISTED)
-            message = f"{counted(len(errors), 'problem')}:{listed}{rest}"
+            message = labelled(
+                counted(len(errors), "problem"), [f"{each}; {each.fix}" for each in errors], _LISTED
+            )
             raise OnwardError(code, message, "correct each one; nothing was written", problems=errors)
 
 

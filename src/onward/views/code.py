@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from onward.base.errors import Problem
-from onward.base.text import counted, some
+from onward.base.text import counted, first_lines, some
 from onward.project.coding import Callers, Found, Impact, Map, outline_text
 from onward.views import View
 
@@ -24,7 +24,7 @@ def found_view(name: str, found: Found, limit: int) -> View:
         return [f"Nothing here is called {name}.", _unread(found.unread), "Next: onward code map"]
     return [
         "" if found.symbols else f"Nothing is called exactly {name}. Names that hold it:",
-        *_limited([_symbol(each) for each in symbols], limit),
+        *first_lines([_symbol(each) for each in symbols], limit),
         _unread(found.unread),
         f"Next: onward code callers {_address(symbols[0])}",
     ]
@@ -41,11 +41,11 @@ def callers_view(found: Callers, limit: int) -> View:
     guesses = sum(call.by_name for call in found.callers)
     total = counted(len(lines), "call") + (f", {guesses} matched by name only" if guesses else "")
     return [
-        *_limited([_symbol(each) for each in found.symbols], min(limit, 5)),
+        *first_lines([_symbol(each) for each in found.symbols], min(limit, 5)),
         f"{total}:"
         if lines
         else "No calls found. It may still be passed as a value or reached by reflection.",
-        *_limited(lines, limit),
+        *first_lines(lines, limit),
         _unread(found.unread),
         f"Next: onward code impact {_address(found.symbols[0])}",
     ]
@@ -95,11 +95,7 @@ def _dependant(each: Dependant) -> str:
 
 
 def _section(title: str, lines: list[str], limit: int) -> list[str]:
-    return [f"{title}: {len(lines) or 'none found'}", *(f"  {line}" for line in _limited(lines, limit))]
-
-
-def _limited(lines: list[str], limit: int) -> list[str]:
-    return lines[:limit] + ([f"and {len(lines) - limit} more; --json has all"] if len(lines) > limit else [])
+    return [f"{title}: {len(lines) or 'none found'}", *(f"  {line}" for line in first_lines(lines, limit))]
 
 
 def _unread(problems: Sequence[Problem]) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from onward.base.text import clip, indent, some
+from onward.base.text import clip, labelled, some
 from onward.views import View
 
 if TYPE_CHECKING:
@@ -38,8 +38,8 @@ def standing_view(standing: Standing | None) -> View:
     ending = "goal start" if not standing.active else "goal stop" if pursuit.is_reached else "brief"
     return [
         *(f"{label}: {clip(text, 600)}" for label, text in facts.items() if text),
-        _listed("Grants", [clip(grant_line(grant), 300) for grant in standing.grants]),
-        _listed("Needs", [clip(need, 300) for need in needs]),
+        labelled("Grants", [clip(grant_line(grant), 300) for grant in standing.grants], _LISTED),
+        labelled("Needs", [clip(need, 300) for need in needs], _LISTED),
         "No grant counts until a person runs `onward goal approve` at a terminal." * is_waiting,
         f"Next: onward {ending}",
     ]
@@ -51,8 +51,3 @@ def grant_line(grant: Grant) -> str:
 
 def _scope(scope: Scope) -> str:
     return " ".join(f"{key}={value!r}" for key, values in scope.items() for value in values)
-
-
-def _listed(label: str, lines: list[str]) -> str:
-    rest = [f"and {len(lines) - _LISTED} more: add --json"] * (len(lines) > _LISTED)
-    return f"{label}:\n" + indent("\n".join(lines[:_LISTED] + rest)) if lines else ""

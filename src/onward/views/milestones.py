@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from onward.base.text import clip, some
+from onward.base.text import clip, first_lines, indent, some
 from onward.views import View
 from onward.views.proof import runs_view
 
@@ -20,9 +20,8 @@ def review_view(review: Review, *, is_new: bool) -> View:
     name, fields = review.milestone.id, review.milestone.fields
     lines = [f"Review of {name}: {review.gate}, {review.iterations} of {review.limit} passes used"]
     findings = sorted(review.findings, key=lambda each: each.severity)
-    lines += [f"  {each.severity}: {clip(each.text, 200)}" for each in findings[:_SHOWN]]
-    if len(findings) > _SHOWN:
-        lines.append(f"  and {len(findings) - _SHOWN} more in {review.milestone.path}")
+    found = [f"{each.severity}: {clip(each.text, 200)}" for each in findings]
+    lines += map(indent, first_lines(found, _SHOWN, f"see {review.milestone.path}"))
     if review.gate == "passed":
         return [*lines, f"Next: onward milestone close {name}"]
     if review.gate == "stopped":

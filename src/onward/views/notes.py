@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from onward.base.text import clip, counted, indent, shell_word, some
+from onward.base.text import clip, counted, first_lines, indent, labelled, shell_word, some
 from onward.views import View
 
 if TYPE_CHECKING:
@@ -77,9 +77,7 @@ def note_view(shown: Shown) -> View:
 def dispute_view(dispute: Dispute) -> View:
     note = dispute.note
     sources = sorted(dispute.sources, key=lambda excerpt: not excerpt.change)
-    lines = [f"The note {note.id} says:", _body(note), *map(_excerpt, sources[:_EXCERPTS])]
-    if len(sources) > _EXCERPTS:
-        lines.append(f"and {counted(len(sources) - _EXCERPTS, 'more citation')}: see --json")
+    lines = [f"The note {note.id} says:", _body(note), *first_lines(list(map(_excerpt, sources)), _EXCERPTS)]
     if not sources:
         lines.append("It cites no source.")
     if note.disputed:
@@ -100,8 +98,7 @@ def links_view(links: Links) -> View:
         groups.setdefault(_RELATIONS[edge.relation][1], {})[edge.source] = None
     lines = [_named(links.subject)]
     for label, nodes in groups.items():
-        rest = [f"and {len(nodes) - _ROWS} more: see --json"] * (len(nodes) > _ROWS)
-        lines += [f"{label}:", indent("\n".join([*map(_named, list(nodes)[:_ROWS]), *rest]))]
+        lines.append(labelled(label, list(map(_named, nodes)), _ROWS))
     return [*lines, "" if groups else "It has no links.", "Next: onward show ID"]
 
 
@@ -123,8 +120,7 @@ def tidy_view(tidied: Tidied) -> View:
     findings, names = tidied.findings, some([note.id for note in tidied.dormant])
     counts = ", ".join(f"{count} {rule}" for rule, count in Counter(each.rule for each in findings).items())
     lines = [f"Findings: {counts}" if findings else "Nothing needs a decision."]
-    lines += [f"{clip(str(each), 300)} [{each.rule}]\n  {each.fix}" for each in findings[:_ROWS]]
-    lines += [f"and {len(findings) - _ROWS} more: see --json"] * (len(findings) > _ROWS)
+    lines += first_lines([f"{clip(str(each), 300)} [{each.rule}]\n  {each.fix}" for each in findings], _ROWS)
     if names and not tidied.applied:
         return [*lines, f"Would move to the dormant store: {names}", "Next: onward tidy --apply"]
     if names:

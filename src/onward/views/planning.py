@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from onward.base.text import counted, some
+from onward.base.text import counted, first_lines, some
 from onward.views import View
 
 if TYPE_CHECKING:
@@ -48,6 +48,4 @@ def _summary(planned: Planned) -> str:
 
 
 def _warnings(planned: Planned) -> list[str]:
-    rest = len(planned.warnings) - _WARNINGS
-    lines = [f"warning: {each}; {each.fix}" for each in planned.warnings[:_WARNINGS]]
-    return lines + [f"{counted(rest, 'more warning')}: add --json"] * (rest > 0)
+    return first_lines([f"warning: {each}; {each.fix}" for each in planned.warnings], _WARNINGS)

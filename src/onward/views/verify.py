@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from onward.base.text import clip, counted, indent, printable, some
+from onward.base.text import clip, counted, first_lines, indent, printable, some
 from onward.views import View
 from onward.views.github import annotation
 from onward.views.proof import runs_view
@@ -26,10 +26,10 @@ def verify_view(result: Verified) -> View:
         f"{'passed' if result.passed else 'failed'}: {tally} ({counted(len(result.runs), 'command')} run)"
     ]
     lines += [f"error: {problem}; {problem.fix}" for problem in result.problems[:_SHOWN]]
-    for each in failed[:_SHOWN]:
-        lines += [f"{each.outcome}: {each.id} {clip(each.title, 80)}", indent(_details(each, 5))]
-    if len(failed) > _SHOWN:
-        lines.append(f"and {len(failed) - _SHOWN} more; --json lists all")
+    shown = [
+        f"{each.outcome}: {each.id} {clip(each.title, 80)}\n{indent(_details(each, 5))}" for each in failed
+    ]
+    lines += first_lines(shown, _SHOWN)
     lines += runs_view([run for run in result.runs if not run.passed][:3])
     for why in list(dict.fromkeys(each.message for each in claimed))[:_SHOWN]:
         lines.append(f"claimed: {some([each.id for each in claimed if each.message == why])}: {why}")

@@ -5,7 +5,7 @@ With no arguments, list what is here to import. Nothing is written without --app
 
 from collections import Counter
 
-from onward.base.text import counted, indent
+from onward.base.text import counted, indent, labelled
 from onward.cli import Reply
 from onward.cli.parsing import Args, Parser
 from onward.project import Project
@@ -45,13 +45,8 @@ def run(project: Project, args: Args) -> Reply:
     view = [
         f"{'Imported' if done.applied else 'Would import'} {tasks} and {notes}.",
         f"{counted(before[True], 'item')} imported before." if before[True] else "",
-        _first("Skipped", reasons),
-        _first("Remarks", done.remarks),
+        labelled("Skipped", reasons, _SHOWN),
+        labelled("Remarks", done.remarks, _SHOWN),
         f"Next: {again} --apply" if done.new and not done.applied else "Next: onward brief",
     ]
     return Reply(done, view)
-
-
-def _first(label: str, lines: list[str]) -> str:
-    rest = [f"and {len(lines) - _SHOWN} more: add --json"] * (len(lines) > _SHOWN)
-    return f"{label}:\n" + indent("\n".join(lines[:_SHOWN] + rest)) if lines else ""

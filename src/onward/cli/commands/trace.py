@@ -57,7 +57,7 @@ def run(project: Project, args: Args) -> Reply:
     if args.verb == "list":
         found = sorted(tracing.read_traces(project)[0], key=lambda trace: trace.status != "open")
         rows = [(trace.id, trace.status, trace.title) for trace in found[:_LISTED]]
-        rest = f"and {len(found) - _LISTED} more: see --json" if len(found) > _LISTED else ""
+        rest = f"and {len(found) - _LISTED} more: add --json" if len(found) > _LISTED else ""
         listed: View = [Table(("Trace", "Status", "Objective"), rows), rest, "Next: onward show ID"]
         return Reply({"traces": found}, listed if found else ['Next: onward trace new "OBJECTIVE"'])
     if args.verb == "promote":
