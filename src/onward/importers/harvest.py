@@ -115,7 +115,7 @@ class Harvest:
             try:
                 fields[entry.key] = front.value(block, entry)
             except ValueError:
-                typed = "".join(block.lines[entry.at : entry.end]).partition(":")[2].strip()
+                typed = front.as_typed(block, entry)
                 is_list = typed.startswith("- ")
                 fields[entry.key] = (
                     [line.strip().removeprefix("- ") for line in typed.split("\n")] if is_list else typed

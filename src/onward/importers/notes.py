@@ -4,16 +4,13 @@ import os
 import posixpath
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 from urllib.parse import quote, unquote
-
-import pyromark
 
 from onward.base.change import Change
 from onward.base.files import is_inside, relative
 from onward.base.markdown import as_code
 from onward.importers.harvest import TAG, Entry, Harvest
-from onward.memory.links import Names, is_external
+from onward.memory.links import Names, is_external, links_in
 from onward.memory.notes import Note, render, slug, without_secrets
 from onward.memory.stores import Store
 
@@ -88,20 +85,16 @@ def _placed(harvest: Harvest, format: str) -> dict[str, Note]:
 def _relinked(text: str, moved: Callable[[str, bool], str | None]) -> str:
     """`text` with each local link sent where `moved` says. One that leads nowhere becomes inline code."""
     data, pieces, position = text.encode(errors="replace"), [], 0
-    events: Any = pyromark.events_with_range(data.decode(), options=pyromark.Options.ENABLE_WIKILINKS)
-    for event, span in events:
-        tag = event.get("Start") if isinstance(event, dict) else None
-        link = (tag.get("Link") or tag.get("Image")) if isinstance(tag, dict) else None
-        target = link["dest_url"].partition("#")[0] if link and link["link_type"] != "Email" else ""
-        if not link or not target or is_external(target) or span["start"] < position:
+    for link in links_in(data.decode()):
+        if is_external(link.name) or link.start < position:
             continue
-        typed = data[span["start"] : span["end"]].decode()
-        new = moved(target, typed.lstrip("!").startswith("[["))
+        typed = data[link.start : link.end].decode()
+        new = moved(link.name, typed.lstrip("!").startswith("[["))
         if new is None:
             typed = as_code(" ".join(typed.split()))
-        elif new != target:
-            label = typed.rpartition("](" if link["link_type"] == "Inline" else "][")[0] or typed[:-1]
-            typed = f"{label}]({new}{link['dest_url'].removeprefix(target)})"
-        pieces += [data[position : span["start"]].decode(), typed]
-        position = span["end"]
+        elif new != link.name:
+            label = typed.rpartition("](" if link.is_inline else "][")[0] or typed[:-1]
+            typed = f"{label}]({new}{link.fragment})"
+        pieces += [data[position : link.start].decode(), typed]
+        position = link.end
     return "".join(pieces) + data[position:].decode()

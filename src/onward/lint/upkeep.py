@@ -5,11 +5,13 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from onward.base.errors import Problem, did_you_mean
-from onward.base.text import counted
+from onward.base.text import counted, one_line
 from onward.lint.page import Page
 from onward.lint.repository import Repository, joined, upwards
+from onward.memory import front
 
 AGENTS_BYTES = 32 * 1024  # Codex, for the files from the root down to the working folder together
 MEMORY_LINES, MEMORY_BYTES = 200, 25_000  # Claude Code's memory index
@@ -174,6 +176,10 @@ def _applies(earlier: Page, page: Page) -> bool:
 
 def _front(text: str, key: str) -> str:
     """A text field of the front matter, on one line."""
-    front = re.match(r"---\r?\n(.*?)\n---", text, re.DOTALL)
-    field = re.search(rf"(?m)^{key}:[ \t]*(?:[>|][-+]?)?(.*(?:\n[ \t].*)*)", front[1] if front else "")
-    return " ".join(field[1].split()).strip("\"'") if field else ""
+    block = front.split(text)
+    for entry in (entry for entry in block.entries if entry.key == key):
+        with suppress(ValueError):
+            if isinstance(given := front.value(block, entry), str):
+                return one_line(given)
+        return one_line(front.as_typed(block, entry))
+    return ""

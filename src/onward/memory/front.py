@@ -81,6 +81,11 @@ def value(front: Front, entry: Entry) -> Any:
     return _yaml(f"key: {inline}\n" + "".join(line.expandtabs(2) for line in below))
 
 
+def as_typed(front: Front, entry: Entry) -> str:
+    """What follows the entry's colon, for one that is not YAML."""
+    return "".join(front.lines[entry.at : entry.end]).partition(":")[2].strip()
+
+
 def written(key: str, given: object) -> str:
     """One entry, in the part of YAML that is also JSON or plain words."""
     if isinstance(given, (list, tuple)):

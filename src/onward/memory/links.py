@@ -19,6 +19,16 @@ class Target(NamedTuple):
     line: int = 1
 
 
+class Link(NamedTuple):
+    """`start` and `end` count bytes. An inline link has its target in brackets after its label."""
+
+    name: str
+    fragment: str
+    is_inline: bool
+    start: int
+    end: int
+
+
 def targets(note: Note) -> list[Target]:
     named = {
         "links": note.links,
@@ -35,18 +45,25 @@ def in_text(text: str, line: int = 1) -> Iterator[Target]:
     """Markdown links, wiki links and task IDs. What is in code is not a link."""
     for task in re.findall(rf"\b{TASK_ID}\b", text):
         yield Target("mentions", task)
+    data, position = text.encode(), 0
+    for link in links_in(text):
+        line, position = line + data.count(b"\n", position, link.start), link.start
+        yield Target("links", link.name.strip(), line)
+
+
+def links_in(text: str) -> Iterator[Link]:
+    """Markdown's links and images, and wiki links, that name something outside the text."""
     if "]]" not in text and "](" not in text and "]:" not in text:
         return
     import pyromark
 
-    data, position = text.encode(), 0
     events: Any = pyromark.events_with_range(text, options=pyromark.Options.ENABLE_WIKILINKS)
     for event, span in events:
         tag = event.get("Start") if isinstance(event, dict) else None
         link = (tag.get("Link") or tag.get("Image")) if isinstance(tag, dict) else None
-        if link and link["link_type"] != "Email" and (name := link["dest_url"].partition("#")[0].strip()):
-            line, position = line + data.count(b"\n", position, span["start"]), span["start"]
-            yield Target("links", name, line)
+        if link and link["link_type"] != "Email" and (name := link["dest_url"].partition("#")[0]).strip():
+            fragment = link["dest_url"].removeprefix(name)
+            yield Link(name, fragment, link["link_type"] == "Inline", span["start"], span["end"])
 
 
 def is_external(name: str) -> bool:

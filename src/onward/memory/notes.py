@@ -90,7 +90,7 @@ def read_note(store: Store, file: str, text: str) -> tuple[Note, list[Problem]]:
         except ValueError as error:
             message = f"`{entry.key}` is not valid YAML ({error}), so it is read as plain text"
             fault(entry.at, message, "put the value in double quotes", "front-matter")
-            given = "".join(front.lines[entry.at : entry.end]).partition(":")[2].strip()
+            given = front_matter.as_typed(front, entry)
         try:
             _take(found, key, given)
         except ValueError as error:
