@@ -13,6 +13,10 @@ class OnwardError(Exception):
         super().__init__(message)
         self.code, self.message, self.fix, self.details = code, message, fix, details
 
+    def problem(self, path: str, severity: str = "error") -> "Problem":
+        """This refusal to read a file, as a finding about that file."""
+        return Problem(self.code, path, 1, self.message.removeprefix(f"{path} "), self.fix, severity)
+
 
 class UsageError(OnwardError):
     exit_code = 2

@@ -127,7 +127,7 @@ def _pages(repository: Repository, bank: Bank | None, named: list[str]) -> tuple
                     "too-large", f"{path} has over {MAX_PAGE_CHARACTERS:,} characters", "split it"
                 )
         except OnwardError as error:
-            problems.append(Problem(error.code, path, 1, error.message.removeprefix(f"{path} "), error.fix))
+            problems.append(error.problem(path))
             continue
         if text is not None and real not in pages:
             pages[real] = Page(real, text, kinds.get(real, kind))

@@ -13,7 +13,6 @@ from onward.memory.stores import DORMANT, Store
 
 KINDS = ("fact", "decision", "lesson", "directive", "requirement", "handoff")
 STATUSES = ("active", "superseded", "retired")
-SUFFIXES = (".md", ".MD", ".Md", ".markdown")
 MAX_CHARACTERS = 1_000_000
 _TITLE = 100
 

@@ -47,12 +47,8 @@ class _Mapping(dict[str, Any]):
 def parse_proposal(text: str, origin: str = "proposal") -> Proposal:
     """What cannot be read goes into `unread`, and is reported with the proposal's other problems."""
     problems = Problems(origin)
-    return _proposal(load(text, problems), problems)
-
-
-def proposal_from(data: object, origin: str = "proposal") -> Proposal:
-    """A proposal from JSON's types."""
-    return _proposal(data, Problems(origin))
+    proposal: Proposal = _part(Proposal, load(text, problems), "the proposal", 1, problems) or Proposal()
+    return proposal._replace(origin=origin, unread=problems.found)
 
 
 def as_yaml(proposal: Proposal) -> str:
@@ -120,11 +116,6 @@ def _from_events(text: str, problems: Problems) -> Any:
     if len(documents) > 1:
         raise ValueError("the file holds more than one YAML document")
     return documents[0] if documents else None
-
-
-def _proposal(data: object, problems: Problems) -> Proposal:
-    proposal: Proposal = _part(Proposal, data, "the proposal", 1, problems) or Proposal()
-    return proposal._replace(origin=problems.origin, unread=problems.found)
 
 
 def _part(kind: Any, data: object, place: str, line: int, problems: Problems) -> Any:

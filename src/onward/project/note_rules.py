@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime, timedelta
 from functools import cache
 
+from onward.base import clock
 from onward.base.errors import OnwardError, Problem
 from onward.base.files import read_text
 from onward.base.secrets import find_secrets
@@ -119,7 +120,7 @@ def upkeep(project: Workspace, notes: Iterable[Note]) -> Iterator[Problem]:
 def unused(project: Workspace, notes: Iterable[Note]) -> Iterator[Problem]:
     """Notes last used long ago on this machine. With no record of a note's use, nothing is known."""
     days = settings(project)["unused_days"]
-    limit = (datetime.now(UTC) - timedelta(days)).strftime("%Y-%m-%dT%H:%M:%SZ")
+    limit = clock.stamp(time.time() - days * 24 * 3600)
     uses = usage.uses(project.bank)
     for note in notes:
         last = uses[note.path].last if note.path in uses else ""

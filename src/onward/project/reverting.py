@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -141,8 +140,8 @@ def _finished_between(project: Workspace, task: Task, first: str, last: str) -> 
     """When each other task was finished, with its trees at `start` and `done`. Older files are not read."""
     spans = []
     for entry in folder_entries(locate(project.root, project.bank.path(FOLDER))):
-        written = time.gmtime(entry.stat(follow_symlinks=False).st_mtime + _CLOCK_SLACK)
-        if time.strftime("%Y-%m-%dT%H:%M:%SZ", written) >= first and entry.name != f"{task.id}.jsonl":
+        written = clock.stamp(entry.stat(follow_symlinks=False).st_mtime + _CLOCK_SLACK)
+        if written >= first and entry.name != f"{task.id}.jsonl":
             evidence = project.evidence(entry.name.removesuffix(".jsonl"))
             if (done := evidence.last("done")) and first <= str(done.get("at")) <= last:
                 spans.append((str(done.get("at")), _tree(finished_origin(evidence)), _tree(done)))

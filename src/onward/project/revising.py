@@ -12,7 +12,7 @@ from onward.base.text import one_line, shell_word
 from onward.memory import front, journal, lookup, usage
 from onward.memory.advice import require_safe
 from onward.memory.anchors import anchor_data, freshness
-from onward.memory.catalog import Catalog
+from onward.memory.catalog import CORE_DOCUMENTS, Catalog
 from onward.memory.notes import Note, read_note
 from onward.memory.stores import JOURNAL, Store
 from onward.project.remembering import Remembered, opened, remember, require_free_scope
@@ -21,8 +21,6 @@ from onward.project.workspace import Workspace
 if TYPE_CHECKING:
     from onward.base.change import Change
     from onward.memory.excerpts import Excerpt
-
-DOCUMENTS = ("product", "architecture", "tech-stack", "lessons")
 
 
 class Dispute(NamedTuple):
@@ -108,8 +106,8 @@ def rewrite_section(
     from onward.base.markdown import Document
 
     name = document.rpartition("/")[2].lower().removesuffix(".md")
-    if name not in DOCUMENTS:
-        raise UsageError(f"{document} is not a core document", f"name one of {', '.join(DOCUMENTS)}")
+    if name not in CORE_DOCUMENTS:
+        raise UsageError(f"{document} is not a core document", f"name one of {', '.join(CORE_DOCUMENTS)}")
     if text is not None and not text.strip():
         raise UsageError("the new text is empty", "to remove the section, use `onward note retire`")
     require_safe(text or "", reason)

@@ -70,5 +70,5 @@ def _put_away(project: Workspace, notes: list[Note]) -> tuple[list[Note], list[P
                 try:
                     moved.append(move(home, change, note, dormant=True))
                 except OnwardError as error:
-                    refusals.append(Problem(error.code, note.path, 1, error.message, error.fix, "warning"))
+                    refusals.append(error.problem(note.path, "warning"))
     return moved, refusals

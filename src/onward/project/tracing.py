@@ -174,7 +174,7 @@ def read_traces(project: Workspace) -> tuple[list[Trace], list[Problem]]:
         try:
             trace, faults = traces.read_trace(path, read_text(project.root, path) or "")
         except OnwardError as error:
-            problems.append(Problem(error.code, path, 1, error.message.removeprefix(f"{path} "), error.fix))
+            problems.append(error.problem(path))
         else:
             found.append(trace)
             problems += faults
