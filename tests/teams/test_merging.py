@@ -1,17 +1,21 @@
+import json
+import os
 import random
 import subprocess
+from functools import partial
 
 import pytest
 
 import onward
+from onward.hosts.setup import Setup
+from onward.project.remembering import remember
 
 STATUS = "onward/memory-bank/status-M01.md"
 MILESTONES = "onward/memory-bank/milestone.md"
 
 
 def use_driver(repo):
-    repo.git("config", "merge.onward.driver", "onward resolve --driver %O %A %B %P")
-    repo.write(".git/info/attributes", "*.md merge=onward\n*.jsonl merge=union\n")
+    Setup(onward.open(repo.root)).apply(["git"])
 
 
 def diverge(repo, ours, theirs):
@@ -133,3 +137,41 @@ def test_the_unmerged_side_of_a_milestone_collision_is_renumbered(repo, how, has
         assert (task["id"][:3], task["proof"], task["checks"]) == (milestone, "proven", ["echo M01"])
         assert found[f"After {title}"]["after"] == [task["id"]]
     assert repo.git("diff", "--name-only") == repo.git("ls-files", "--others", "--exclude-standard") == ""
+
+
+def test_setup_registers_the_driver_and_doctor_misses_it_in_a_clone(crew):
+    def verdict(repo):
+        findings = json.loads(repo.run("doctor", "--json").stdout)["findings"]
+        return next(each["message"] for each in findings if each["check"] == "merging")
+
+    repo = crew.repo
+    before = repo.files(), repo.read(".git/config")
+    repo.text("setup", "git", "--yes")
+    assert not repo.json("setup", "git")["changes"] and "by row" in verdict(repo)
+    repo.commit()
+    assert "this clone lacks" in verdict(crew.clone("clone", repo.root))
+    repo.git("config", "later.setting", "stays")
+    repo.text("setup", "restore", "--yes")
+    assert (repo.files(), repo.read(".git/config")) == (before[0], f"{before[1]}[later]\n\tsetting = stays\n")
+
+
+def test_without_onward_on_the_path_the_driver_is_gits_own_merge(repo, monkeypatch):
+    use_driver(repo)
+    repo.rows(*(f"| M01.{n} Task {n} | `[ ]` | |" for n in range(4)))
+    diverge(
+        repo, lambda: repo.replace(STATUS, "Task 0", "Ours"), lambda: repo.replace(STATUS, "Task 3", "Theirs")
+    )
+    others = [folder for folder in os.get_exec_path() if not os.path.exists(f"{folder}/onward")]
+    monkeypatch.setenv("PATH", os.pathsep.join(others))
+    assert not conflicts(repo, "merge", "side") and {"Ours", "Theirs"} <= set(repo.read(STATUS).split())
+
+
+def test_both_sides_entries_in_the_knowledge_journal_keep_their_fences(repo):
+    use_driver(repo)
+    project = onward.open(repo.root)
+    old = [remember(project, text).note.id for text in ("Ovens are hot.", "Freezers hum at night.")]
+    edits = [partial(remember, project, f"Fact {name} changed.", supersedes=name) for name in old]
+    diverge(repo, *edits)
+    assert not conflicts(repo, "merge", "side")
+    journal = repo.read("onward/docs/history/knowledge.md")
+    assert journal.count("```") == 4 and "Ovens are hot." in journal and "Freezers hum" in journal

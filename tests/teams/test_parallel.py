@@ -38,7 +38,9 @@ def test_tasks_run_at_once_in_order_of_dependency_and_their_milestone_closes(cre
     crew.task("c", "cat a.txt b.txt > c.txt || exit 1", after=[first, second])
     report = run(crew, "--parallel", "3")
     assert [each["outcome"] for each in report["results"]] == ["done", "done", "done", "closed"]
-    assert {each["commit"] for each in report["results"]} == set(crew.repo.git("rev-list", "-4", "HEAD").split())
+    assert {each["commit"] for each in report["results"]} == set(
+        crew.repo.git("rev-list", "-4", "HEAD").split()
+    )
     assert [task.proof for task in onward.open(crew.repo.root).list(all=True)] == ["proven"] * 3
     assert list(crew.repo.root.glob("onward/notes/*.md")) and is_tidy(crew.repo)
 
@@ -83,7 +85,9 @@ def test_a_check_that_other_work_has_already_broken_is_not_held_against_a_task(c
 
 def test_a_task_that_a_person_cancels_meanwhile_does_not_land(crew):
     task = crew.task("a")
-    (crew.desk / "a.sh").write_text(f"touch a.txt; env -u ONWARD_WORKER onward -C '{crew.repo.root}' cancel {task}")
+    (crew.desk / "a.sh").write_text(
+        f"touch a.txt; env -u ONWARD_WORKER onward -C '{crew.repo.root}' cancel {task}"
+    )
     report = run(crew, "--parallel", "2", "--no-review")
     assert outcomes(report, task) == ["dropped"] and not (crew.repo.root / "a.txt").exists()
     assert crew.repo.task(task)["state"] == "cancelled"

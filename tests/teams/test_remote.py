@@ -55,9 +55,13 @@ def test_four_clones_finish_forty_tasks_exactly_once_while_one_is_killed(crew, h
     doomed.kill()
     results = [each for child in others for each in report_of(child)["results"]]
     assert Counter(each["subject"] for each in results if each["outcome"] == "done") == Counter(tasks)
-    subjects = Counter(line.split()[0] for line in hub.git("log", "--format=%s", f"main..{BRANCH}").splitlines())
+    subjects = Counter(
+        line.split()[0] for line in hub.git("log", "--format=%s", f"main..{BRANCH}").splitlines()
+    )
     assert subjects == Counter([*tasks, "Close"])
-    assert sorted(Counter(crew.calls()).values()) == [1] * 39 + [2]  # only the killed worker's was begun twice
+    assert sorted(Counter(crew.calls()).values()) == [1] * 39 + [
+        2
+    ]  # only the killed worker's was begun twice
     final = crew.clone("final", hub.root)
     final.git("switch", "--quiet", BRANCH)
     assert [task.proof for task in onward.open(final.root).list(all=True)] == ["proven"] * 40
@@ -106,3 +110,17 @@ def test_nothing_is_pushed_without_the_flag_and_a_refusal_is_named(crew, hub):
     hub.git("config", "core.hooksPath", "hooks")
     refused = repo.run("run", "--remote", "origin", *crew.options)
     assert refused.returncode == 21 and "closed today" in refused.stdout
+
+
+def test_a_branch_whose_work_was_merged_takes_up_the_new_plan(crew, hub):
+    repo = crew.repo
+    repo.git("remote", "add", "origin", hub.root)
+    for name in "ab":
+        crew.task(name)
+        words = ["run", "--remote", "origin", "--parallel", "2", "--no-review", *crew.options]
+        assert repo.run(*words).returncode == 4
+        head = repo.commit("Plan")
+        repo.text(*words)
+        assert repo.git("rev-parse", "HEAD") == head
+        repo.git("pull", "--quiet", "origin", BRANCH)
+    assert crew.calls() == ["a", "b"] and (repo.root / "b.txt").exists()

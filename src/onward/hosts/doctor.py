@@ -14,7 +14,8 @@ from onward.base import git
 from onward.base.errors import OnwardError
 from onward.base.files import read_located
 from onward.base.text import counted, some
-from onward.hosts import automemory, kit
+from onward.base.userdirs import common_git_dir
+from onward.hosts import automemory, kit, merging
 from onward.hosts.adapters import ADAPTERS
 from onward.hosts.hooks import hook_settings
 from onward.hosts.places import host_folder
@@ -177,6 +178,15 @@ def _spool(project: Workspace) -> Found:
         yield "warning", message, "make your data folder writable; the next session saves them"
 
 
+def _merging(project: Workspace) -> Found:
+    if not common_git_dir(project.root):
+        return
+    if lack := merging.lack(project.bank):
+        yield "warning", f"{lack}, so neighbouring rows will conflict", "run `onward setup git`"
+    else:
+        yield "passed", "git merges the bank by row", ""
+
+
 def _hosts(project: Workspace) -> Found:
     for finding in verify(project):
         if finding.check in HOSTS:
@@ -193,5 +203,6 @@ CHECKS: dict[str, Callable[[Workspace], Found]] = {
     "checks": _checks,
     "copies": _copies,
     "spool": _spool,
+    "merging": _merging,
     "hosts": _hosts,
 }

@@ -7,12 +7,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from onward.bank.layout import MILESTONES, Bank
+from onward.bank.layout import MILESTONES, Bank, find_bank
 from onward.base.git import ask
 from onward.base.userdirs import common_git_dir
 from onward.project.resolving import BY_ROW, BY_UNION
 
-PART = "git"
 # Some git clients run with a PATH of their own.
 DRIVER = (
     "if command -v onward >/dev/null; then onward resolve --driver %O %A %B %P;"
@@ -44,9 +43,9 @@ class Lines(NamedTuple):
         return left if left.strip() or original is not None else None
 
 
-def edits(bank: Bank) -> Iterator[Lines]:
+def edits(folder: str) -> Iterator[Lines]:
     """The attributes are for the whole team. Git takes a driver only from each clone's own settings."""
-    if directory := common_git_dir(bank.root):
+    if (bank := find_bank(folder)) and (directory := common_git_dir(bank.root)):
         yield Lines(os.path.join(bank.root, bank.path(".gitattributes")), _ATTRIBUTES, "merge=onward")
         section = ['[merge "onward"]', f'\tdriver = "{DRIVER}"']
         yield Lines(os.path.join(directory, "config"), section, r'(?i)\[merge[ .]+"?onward"?\]')

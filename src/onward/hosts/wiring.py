@@ -202,11 +202,16 @@ HOSTS = {
     "antigravity": Host("Antigravity", "antigravity", (), _antigravity),
     "dsh": Host("DSH", "dsh", (), _dsh),
 }
+MERGE_DRIVER = "git"
 NO_AUTO_MEMORY = "claude-auto-memory"
 
 
 def edits_of(part: str, site: Site) -> list[Edit]:
-    """`part` is a host, or `NO_AUTO_MEMORY`."""
+    """`part` is a host, `NO_AUTO_MEMORY` or `MERGE_DRIVER`."""
+    if part == MERGE_DRIVER:
+        from onward.hosts import merging
+
+        return list(merging.edits(site.project("")))
     if part == NO_AUTO_MEMORY:
         return list(_no_auto_memory(site))
     return [*_project(site), *HOSTS[part].edits(site)]

@@ -24,6 +24,7 @@ GROUP = "setup"
 _VERBS = {
     "plan": "show what apply would change",
     "apply": "make those changes",
+    "git": "register only the merge driver, which apply also does",
     "verify": "see whether each host's hooks have fired since",
     "restore": "take Onward out of the hosts' settings",
 }
@@ -49,33 +50,48 @@ def configure(parser: Parser) -> None:
 def run(project: Project, args: Args) -> Reply:
     from onward.hosts.doctor import verify
     from onward.hosts.setup import Setup
-    from onward.hosts.wiring import NO_AUTO_MEMORY
+    from onward.hosts.wiring import MERGE_DRIVER, NO_AUTO_MEMORY
 
     if args.verb == "verify":
         return findings_reply(verify(project, args.host))
     setup = Setup(project, for_user=args.user)
     if args.verb == "memory":
         return _memory(project, setup, args)
+    if args.verb == "git":
+        return _git(project, Setup(project), args)
     hosts = setup.hosts(args.host)
     if args.verb == "restore":
         # With Onward's hooks gone, the host needs its own memory again.
         parts = [*hosts, *[NO_AUTO_MEMORY] * ("claude" in hosts)] if args.host else list(setup.applied())
-        return _restore(setup, parts, args)
+        is_last = setup.applied().keys() - set(parts) == {MERGE_DRIVER}
+        return _restore(setup, parts + [MERGE_DRIVER] * is_last, args)
     if not hosts:
         raise OnwardError("no-host", "no coding agent was found here", "name one with --host, such as claude")
+    parts = hosts + [MERGE_DRIVER] * (not args.user)
     if args.verb == "plan" or (args.verb is None and not args.yes and not _can_ask(args)):
-        steps = setup.plan(hosts)
+        steps = setup.plan(parts)
         options = "".join(f" --host {host}" for host in hosts) + " --user" * args.user
         ending = f"Next: onward setup apply{options} --yes" if steps else "Next: onward setup verify"
         return _reply(hosts, steps, [_diff(steps) or "Nothing to change.", ending])
-    _confirm(setup.plan(hosts), args)
-    steps = setup.apply(hosts)
+    _confirm(setup.plan(parts), args)
+    steps = setup.apply(parts)
     trust = "Codex runs hooks only once you trust the project and approve them in /hooks." * (
         "codex" in hosts
     )
     return _reply(
         hosts, steps, [*_listed(steps), trust, "Next: start your agent here, then `onward setup verify`"]
     )
+
+
+def _git(project: Project, setup: Setup, args: Args) -> Reply:
+    from onward.base.userdirs import common_git_dir
+    from onward.hosts.wiring import MERGE_DRIVER
+
+    if not common_git_dir(project.root):
+        raise OnwardError("no-repository", "this is not a git repository", "run `git init`")
+    _confirm(setup.plan([MERGE_DRIVER]), args)
+    steps = setup.apply([MERGE_DRIVER])
+    return Reply(_reply([], steps, []).data, [*_listed(steps), "Next: git status"])
 
 
 def _memory(project: Project, setup: Setup, args: Args) -> Reply:

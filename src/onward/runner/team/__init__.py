@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import queue
+import shlex
 import threading
 import time
 from collections.abc import Iterator
@@ -69,7 +70,7 @@ class Team:
                 return stop
             try:
                 is_full = stop or len(self.threads) >= self.run.options.parallel
-                subject, failure = self.ended.get(timeout=None if is_full else self.mainline.patience)
+                subject, failure = self.ended.get(timeout=None if is_full else self.mainline.patience())
             except queue.Empty:
                 continue
             self.threads.pop(subject).join()
@@ -135,7 +136,7 @@ class Team:
         yield from ((task.id, "task") for task in Scheduler(plan, isolated=True).wave(ready, running, 1))
 
     def _is_waiting(self, view: Workspace) -> bool:
-        if not self.mainline.patience or self.allowance <= 0 or self.threads:
+        if not self.mainline.patience() or self.allowance <= 0 or self.threads:
             return False
         names = [task.id for task in choosing.workable(view, self.scope)]
         names += [] if self.run.options.no_review else choosing.closable(view, self.scope, self._stuck())
@@ -204,6 +205,7 @@ class Team:
         """A subject that had not begun is given back. Any other keeps its worktree."""
         lane = self.lanes.get(subject)
         if lane and (subject in self.receipt.jobs or lane.get("result")):
+            stop.fix = stop.fix.replace("`onward approve", f"`onward -C {shlex.quote(lane['root'])} approve")
             stop.message += f" ({subject} is in the worktree {lane['root']})"
         elif lane:
             with self.receipt.lock:

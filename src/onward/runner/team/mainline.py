@@ -17,6 +17,17 @@ from onward.runner.site import Run
 from onward.runner.stops import RESUME, Stop
 from onward.runner.territory import is_ledger
 
+_FORWARD = (
+    "-c",
+    "gc.auto=0",
+    "merge",
+    "--quiet",
+    "--ff-only",
+    "--no-squash",
+    "--no-overwrite-ignore",
+    "--no-autostash",
+)
+
 
 class ClaimLostError(Exception):
     """Someone else has the subject now, so this work must not land."""
@@ -24,8 +35,6 @@ class ClaimLostError(Exception):
 
 class Mainline:
     """The checkout's own branch, with the claims of its worktrees. Any thread may call any method."""
-
-    patience: float | None = None  # seconds between looks at what others hold, if they are waited for
 
     def __init__(self, run: Run, project: Workspace) -> None:
         self.run, self.root, self.actor, self.home = run, project.root, project.actor, project.bank.home
@@ -46,9 +55,8 @@ class Mainline:
             if branch != self._branch:
                 fix = f"go back to {self._branch or 'the commit that it had'}; then {RESUME}"
                 raise Stop("history-changed", "the branch was changed during the run", fix)
-            bank = self.project().bank
-            with bank.change():
-                if paths := [path for path in repository.uncommitted(self.root) if is_ledger(bank, path)]:
+            with self.project().bank.change():
+                if paths := self._replanned():
                     repository.require_unfiltered(self.root, paths, self.run.surroundings.filters)
                     parent = commit
                     commit = repository.prepare_commit(self.root, parent, paths, "Update the plan\n")
@@ -59,6 +67,10 @@ class Mainline:
     def view(self) -> Workspace:
         """The project as the mainline has it now."""
         return self.project()
+
+    def patience(self) -> float | None:
+        """The seconds between looks at what others hold. A person in another worktree is not waited for."""
+        return None
 
     def held(self) -> set[str]:
         """The subjects that others held when the mainline was last looked at."""
@@ -97,5 +109,6 @@ class Mainline:
                 held.pop(subject, None)
         return True
 
-
-_FORWARD = ("-c", "gc.auto=0", "merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash")
+    def _replanned(self) -> list[str]:
+        bank = self.project().bank
+        return [path for path in repository.uncommitted(self.root) if is_ledger(bank, path)]

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from onward.base.errors import OnwardError, UsageError
 from onward.base.git import ask, git
 from onward.base.remotes import exchange
+from onward.base.text import some
 from onward.project.workspace import Workspace
 from onward.project.worktrees import add_worktree, remove_worktree
 from onward.runner import repository
@@ -48,7 +49,6 @@ class Remote(Mainline):
             raise UsageError(f"this repository has no remote {self.name}", "see `git remote`")
         if not ask(self.root, "check-ref-format", "--normalize", f"refs/heads/{branch}"):
             raise UsageError(f"{branch} cannot name a branch", "give another with --branch")
-        self.patience = min(self.lease / 5, 10)
         self._head, self._claims = f"refs/heads/{branch}", f"refs/onward/claims/{branch}/"
         self._copy = f"refs/onward/seen/{os.path.basename(run_folder(self.root))}/"
         self._view = os.path.join(run_folder(self.root), "worktrees", "view")
@@ -59,10 +59,7 @@ class Remote(Mainline):
 
     @contextmanager
     def opened(self) -> Iterator[None]:
-        if not self._fetch():  # the first machine starts the branch
-            self._push({self._head: ("", repository.position(self.root)[1])})
-            if not self._fetch():
-                raise self._refused()
+        self._begin_branch()
         remove_worktree(self.root, self._view)
         add_worktree(self.root, self._view, self._tip)
         ended = threading.Event()
@@ -86,6 +83,9 @@ class Remote(Mainline):
                 git(self._view, "reset", "--quiet", "--hard", self._tip)
                 self._shown = self._tip
             return self.project(self._view)
+
+    def patience(self) -> float:
+        return min(self.lease, 25, *(seen.lease for seen in list(self._seen.values()))) / 5
 
     def held(self) -> set[str]:
         with self.lock:
@@ -127,9 +127,24 @@ class Remote(Mainline):
                     return True
             raise self._refused()
 
+    def _begin_branch(self) -> None:
+        """The branch starts at this checkout's commit, or moves up to it once its work has been merged."""
+        if paths := self._replanned():
+            message = f"other machines cannot see the uncommitted changes in {some(paths)}"
+            raise Stop("dirty", message, "commit them")
+        head, tip = repository.position(self.root)[1], self._fetch()
+        if tip != head and (not tip or repository.contains(self.root, tip)):
+            is_pushed = self._push({self._head: (tip, head)})
+            if self._fetch() == tip and not is_pushed:
+                raise self._refused()
+        if ask(self.root, "merge-base", head, self._tip) != head:
+            self.run.say(
+                f"{self._head} on {self.name} lacks commits of this checkout; its own plan is worked"
+            )
+
     def _renew(self, ended: threading.Event) -> None:
         while not ended.wait(self.lease / 4):
-            with self.lock, suppress(OnwardError):
+            with self.lock, suppress(OnwardError, KeyboardInterrupt):
                 for subject in self._kept:
                     if (mine := self._mine(subject)) and not self._stamp(subject, mine):
                         self._fetch()
@@ -180,7 +195,7 @@ class Remote(Mainline):
     def _read(self, commit: str, message: str) -> _Seen:
         try:
             said = json.loads(message)
-            return _Seen(commit, str(said["run"]), float(said["lease"]), time.monotonic())
+            return _Seen(commit, str(said["run"]), max(1.0, float(said["lease"])), time.monotonic())
         except (ValueError, LookupError, TypeError):
             return _Seen(commit, "", self.lease, time.monotonic())
 
