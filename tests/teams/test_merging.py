@@ -5,6 +5,7 @@ import subprocess
 from functools import partial
 
 import pytest
+from support import SOURCE
 
 import onward
 from onward.hosts.setup import Setup
@@ -16,6 +17,7 @@ MILESTONES = "onward/memory-bank/milestone.md"
 
 def use_driver(repo):
     Setup(onward.open(repo.root)).apply(["git"])
+    repo.commit("Set up")
 
 
 def diverge(repo, ours, theirs):
@@ -175,3 +177,17 @@ def test_both_sides_entries_in_the_knowledge_journal_keep_their_fences(repo):
     assert not conflicts(repo, "merge", "side")
     journal = repo.read("onward/docs/history/knowledge.md")
     assert journal.count("```") == 4 and "Ovens are hot." in journal and "Freezers hum" in journal
+
+
+@pytest.mark.parametrize("their_row", [0, 1])
+def test_the_documented_job_pushes_only_what_merges_cleanly(crew, hub, their_row):
+    repo = crew.repo
+    repo.rows("| M01.0 Task 0 | `[ ]` | |", "| M01.1 Task 1 | `[ ]` | |")
+    theirs = partial(repo.replace, STATUS, f"Task {their_row}", "Theirs")
+    diverge(repo, partial(repo.replace, STATUS, "Task 0", "Ours"), theirs)
+    repo.git("push", "--quiet", hub.root, "main", "side")
+    job = crew.clone("job", hub.root)
+    job.git("switch", "--quiet", "side")
+    script = (SOURCE / "docs/teams.md").read_text().split("- run: |")[1].split("```")[0]
+    done = subprocess.run(["bash", "-e", "-c", script], cwd=job.root, capture_output=True)
+    assert (done.returncode == 0) == ("Ours" in hub.git("show", f"side:{STATUS}")) == bool(their_row)

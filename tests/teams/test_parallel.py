@@ -1,14 +1,29 @@
 import json
 import re
+import shlex
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
 from support import ONWARD
 
 import onward
+from onward.project.approving import approve
+
+# Runs Onward and kills it just before or after one of its writes to the receipt.
+KILLER = """
+import itertools, os, sys
+from onward.cli import main
+from onward.runner.receipt import Receipt
+moments, save = itertools.count(), Receipt.save
+def pass_or_die():
+    if next(moments) == int(sys.argv[1]): os.kill(os.getpid(), 9)
+Receipt.save = lambda *given, **facts: (pass_or_die(), save(*given, **facts), pass_or_die())
+sys.exit(main(sys.argv[2:]))
+"""
 
 
 def run(crew, *words, exit_code=0):
@@ -139,3 +154,44 @@ def test_in_the_sandbox_an_editable_install_leads_to_the_worktrees_own_code(crew
     report = run(crew, "--parallel", "2", "--no-review", "--sandbox", "bubblewrap")
     assert outcomes(report, task) == ["done"] and is_tidy(repo)
     assert (packages / "project.pth").read_text() == f"{repo.root}/src\n"
+
+
+@pytest.mark.parametrize("moment", [17, 38, 55])
+def test_after_a_kill_at_any_step_each_task_lands_once(crew, moment):
+    crew.repo.write("list.txt", "")
+    crew.repo.commit()
+    script = "sed -i '/^[<=>]/d' list.txt; grep -q $name list.txt || echo $name >> list.txt; touch $name.txt"
+    tasks = [crew.task(name, script) for name in "ab"]
+    words = [
+        sys.executable,
+        "-c",
+        KILLER,
+        str(moment),
+        "run",
+        "--parallel",
+        "2",
+        "--no-review",
+        *crew.options,
+    ]
+    if subprocess.run(words, cwd=crew.repo.root, capture_output=True).returncode:
+        crew.repo.run("run", "--resume", *crew.options)
+    subjects = [line.split()[0] for line in crew.repo.git("log", "--format=%s").splitlines()]
+    assert [(subjects.count(task), crew.repo.task(task)["proof"]) for task in tasks] == [(1, "proven")] * 2
+    assert sorted(crew.repo.read("list.txt").split()) == ["a", "b"] and is_tidy(crew.repo)
+
+
+def test_work_that_waited_for_an_answer_comes_back_in_a_new_worktree(crew):
+    task = crew.task("a", "if test -f half; then touch a.txt; else touch half; echo 'ASK: Which colour?'; fi")
+    assert outcomes(run(crew, "--parallel", "2", "--no-review", exit_code=3), task) == ["blocked"]
+    crew.repo.text("answer", task, "Blue.")
+    assert outcomes(run(crew, "--parallel", "2", "--no-review"), task) == ["done"]
+    assert crew.calls() == ["a", "a"] and (crew.repo.root / "half").exists()
+
+
+def test_a_sign_off_pauses_one_task_while_the_others_land(crew):
+    signed, other = crew.task("a", clauses={"signoff": ["It looks right"]}), crew.task("b")
+    report = run(crew, "--parallel", "2", "--no-review", exit_code=17)
+    assert outcomes(report, other) == ["done"] and not (crew.repo.root / "a.txt").exists()
+    worktree = onward.open(shlex.split(report["fix"].split("`")[1])[2])
+    approve(worktree, signed, confirm=lambda *shown: None)
+    assert outcomes(run(crew, "--resume"), signed) == ["done"]

@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
 from onward import __version__
+from onward.bank.layout import repository_root
 from onward.base import git
 from onward.base.errors import OnwardError
 from onward.base.files import read_located
@@ -135,6 +136,8 @@ def _program(project: Workspace) -> Found:
 
 def _git(project: Workspace) -> Found:
     version = git.ask(project.start_folder, "--version")
+    if version and (root := repository_root(project.start_folder)):
+        git.git(root, "rev-parse", "--git-dir")  # git may refuse it, as it does another user's
     yield ("passed", version, "") if version else ("failed", "git is not on PATH", "install git")
 
 

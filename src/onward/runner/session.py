@@ -17,6 +17,7 @@ from onward.base.lock import locked
 from onward.base.text import some
 from onward.base.userdirs import user_state
 from onward.project import goals
+from onward.project.witness import running
 from onward.project.workspace import Workspace
 from onward.runner import repository
 from onward.runner.custody import Custody
@@ -65,9 +66,10 @@ def session(
             receipt.save(state="running", left=None, options=options._replace(api_key="")._asdict())
             meter = Meter(receipt, options, say)
             try:
-                yield Run(
-                    options, receipt, meter, sandbox, surroundings, say, frozenset(receipt.data["mine"])
-                )
+                with running(project, receipt.id, receipt.data):
+                    yield Run(
+                        options, receipt, meter, sandbox, surroundings, say, frozenset(receipt.data["mine"])
+                    )
             finally:
                 meter.add()
                 receipt.save(left=_changes(project.bank))
