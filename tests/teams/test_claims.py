@@ -86,3 +86,13 @@ def test_a_claim_must_last_some_time(repo):
     repo.write("onward/config.toml", "[claims]\nhours = 0\n")
     with pytest.raises(OnwardError, match="above 0"):
         onward.open(repo.root).start()
+
+
+def test_no_command_is_suggested_that_would_be_refused(repo):
+    repo.rows(
+        "| M01.1 Spent | `[!]` | Check: `true`; Blocked: budget spent, 4 tries failed |",
+        "| M01.2 Waiting | `[ ]` | Depends on: M01.1 |",
+    )
+    assert [repo.text("show", f"M01.{n}").split()[-1] for n in (1, 2)] == ["brief", "next"]
+    repo.rows("| M01.1 Said to be done | `[+]` | |")
+    assert "Only claimed, not proven: M01.1; onward done M01.1" in repo.text("brief")

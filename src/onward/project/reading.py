@@ -91,6 +91,7 @@ def next_task(project: Workspace) -> Next:
     closing = f"onward milestone review {closable[0]}" if closable else ""
     for task in own_tasks(project, plan) or project.with_proof(plan, _free(project, plan, course, 1)):
         remarks += [f"Every row of {some(closable, 3)} is closed: {closing}"] * bool(closable)
+        remarks += _only_claimed(project, plan, closable)
         return Next(task, [], remaining, problems, closable, remarks, next_command(task))
     names: Sequence[str | None] = course.milestones if course else [None]
     held = [
@@ -101,6 +102,7 @@ def next_task(project: Workspace) -> Next:
         for task in project.with_proof(plan, held[:MAX_LISTED])
     ]
     remarks += [f"Every row of {some(closable, 3)} is closed."] * bool(closable)
+    remarks += _only_claimed(project, plan, closable)
     command = closing or (course.idle_command if course else next_command(None, remaining))
     if course and course.milestones and not (held or closable):
         command = f'onward add "TITLE" --milestone {course.milestones[0]} --check "COMMAND"'
@@ -179,10 +181,14 @@ def status(project: Workspace) -> Status:
     )
 
 
-def next_command(task: Task | None, remaining: int = 0) -> str:
+def next_command(task: Task | None, remaining: int = 0, *, waits: Sequence[Wait] = ()) -> str:
     """The command that takes the work on from here."""
     if not task:
         return "onward status" if remaining else 'onward add "TITLE" --check "COMMAND"'
+    if task.state == "pending" and (waits or task.owner):
+        return "onward next"
+    if task.state == "blocked" and task.says("blocked").startswith("budget spent"):
+        return "onward brief"  # only a person can grant more, so `unblock` would go in a circle
     if task.is_open and task.state != "pending" and not task.checks:
         return f'onward edit {task.id} --check "COMMAND"'
     verb = {"pending": "start", "in_progress": "done", "blocked": "unblock"}.get(task.state)
@@ -222,6 +228,13 @@ def obstacles(plan: Plan, task: Task) -> list[Wait]:
 
 def _is_duplicate(plan: Plan, task: Task) -> bool:
     return any(problem.rule == "duplicate-id" for problem in plan.errors_in(task.path, task.line))
+
+
+def _only_claimed(project: Workspace, plan: Plan, closable: list[str]) -> list[str]:
+    """A remark on unproven rows in the first milestone that could be closed."""
+    rows = plan.tasks(states=["completed"], milestone=closable[0], limit=MAX_LISTED) if closable else []
+    names = [task.id for task in rows if project.evidence(task.id).proof == "claimed"]
+    return [f"Only claimed, not proven: {some(names, 3)}; onward done {names[0]}"] if names else []
 
 
 def _closable(plan: Plan) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from onward.base.errors import Problem
 from onward.base.text import clip, counted, indent, some
-from onward.plan.model import Progress, Task
+from onward.plan.model import Progress, Task, Wait
 from onward.project.reading import Detail, Next, Status, next_command
 from onward.views import Table, View
 
@@ -25,8 +25,8 @@ def headline(task: Task) -> str:
     return f"{task.id} [{state_of(task)}] {clip(task.title, 200)}"
 
 
-def changed_view(verb: str, task: Task, *remarks: str) -> View:
-    return [f"{verb} {headline(task)}", *remarks, f"Next: {next_command(task)}"]
+def changed_view(verb: str, task: Task, *remarks: str, waits: Sequence[Wait] = ()) -> View:
+    return [f"{verb} {headline(task)}", *remarks, f"Next: {next_command(task, waits=waits)}"]
 
 
 def withdrawn_view(verb: str, detail: Detail) -> View:
@@ -78,7 +78,11 @@ def detail_view(detail: Detail) -> View:
         for label, text in facts.items()
         if text
     ]
-    return [f"{task.id} [{state_of(task)}] {task.title}", *lines, f"Next: {next_command(task)}"]
+    return [
+        f"{task.id} [{state_of(task)}] {task.title}",
+        *lines,
+        f"Next: {next_command(task, waits=detail.waits)}",
+    ]
 
 
 def list_view(tasks: Sequence[Task], problems: Sequence[Problem], limit: int) -> View:
