@@ -17,7 +17,7 @@ def run(folder):
         print(f"{count:,} finished tasks, each with an evidence file")
         report("inbox", measure([ONWARD, "inbox"], root))
         report("verify", measure([ONWARD, "verify"], root, runs=3))
-        report("verify --base", measure([ONWARD, "verify", "--base", "HEAD"], root, runs=3))
+        report("verify --since", measure([ONWARD, "verify", "--since", "HEAD"], root, runs=3))
         report(
             "milestone close",
             measure(lambda n: [ONWARD, "milestone", "close", f"M{n + 1:02}", "--reviewed"], root, runs=5),

@@ -120,7 +120,7 @@ def test_claimed_rows_are_reported_or_proven(repo, project):
     assert [task.proof for task in project.list()] == ["proven", "claimed", "claimed", "claimed"]
 
 
-def test_base_keeps_to_the_branch_and_wants_waivers_approved(repo, project):
+def test_since_keeps_to_the_branch_and_wants_waivers_approved(repo, project):
     finish(repo, project, "old")
     scoped = finish(repo, project, "lib", scope=["lib"])
     repo.git("switch", "-qc", "work")
@@ -128,7 +128,7 @@ def test_base_keeps_to_the_branch_and_wants_waivers_approved(repo, project):
     repo.write("lib", "changed\n")
     project.done(task, waive="lib had to change")
     repo.commit()
-    result = verify(project, base="main")
+    result = verify(project, since="main")
     assert sorted((each.id, each.outcome) for each in result.verdicts) == sorted(
         [(task, "unapproved"), (task, "holds"), (scoped, "holds")]
     )
@@ -137,12 +137,12 @@ def test_base_keeps_to_the_branch_and_wants_waivers_approved(repo, project):
     assert at_terminal(repo, "no\n", "approve", task)[0] == 1 and kinds(project) == [("waiver", task)]
     code, shown = at_terminal(repo, "yes\n", "approve", task)
     assert code == 0 and "lib had to change" in shown and "outside the scope" in shown
-    assert verify(project, base="main").passed and kinds(project) == []
-    assert repo.refused("verify", "--base=--all")["code"] == "unknown-ref"
+    assert verify(project, since="main").passed and kinds(project) == []
+    assert repo.refused("verify", "--since=--all")["code"] == "unknown-ref"
 
     faked = project.start(project.add("Faked", checks=["true"]).id).id
     repo.replace("onward/memory-bank/status-M01.md", "`[~]`", "`[+]`")
-    assert outcomes(project, base="main")[faked] == "unproven"
+    assert outcomes(project, since="main")[faked] == "unproven"
 
 
 def test_project_checks_requirements_and_inputs(repo, project):

@@ -63,12 +63,12 @@ class Verified(NamedTuple):
 
 
 def verify(
-    project: Workspace, *, base: str | None = None, prove: bool = False, echo: Echo | None = None
+    project: Workspace, *, since: str | None = None, prove: bool = False, echo: Echo | None = None
 ) -> Verified:
-    """Run each distinct check once. `base` keeps to a branch's work; `prove` records proof for claimed rows."""
+    """Run each distinct check once. `since` keeps to a branch's work; `prove` records proof for claimed rows."""
     plan, runner, home = project.plan(), project.runner("verify", echo), project.bank.home
     shared = [each for each in readable_project_checks(project, plan) if each.moment != "milestone"]
-    branch = None if base is None else _Branch(project, base)
+    branch = None if since is None else _Branch(project, since)
     work = list(finished_work(project, plan, lambda each: not branch or branch.touches(each)))
     problems = plan.index.problems(_HIDING)
     if branch:
@@ -197,11 +197,11 @@ def _commits_since(root: str, commit: str, moment: str) -> list[str]:
 
 
 class _Branch:
-    """What differs from where the present branch left `base`, committed or not."""
+    """What differs from where the present branch left `since`, committed or not."""
 
-    def __init__(self, project: Workspace, base: str) -> None:
+    def __init__(self, project: Workspace, since: str) -> None:
         self.project, root = project, project.root
-        self.base = git.fork_point(root, base)
+        self.base = git.fork_point(root, since)
         self.changed = set(git.changed_files(root, self.base))
         self._finished_before: dict[str, dict[str, list[str]]] = {}
         for path in self.changed:

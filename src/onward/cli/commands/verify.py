@@ -16,7 +16,7 @@ GROUP = "proof"
 
 def configure(parser: Parser) -> None:
     parser.add_argument(
-        "--base", metavar="REF", help="only this branch's work; fails on an unapproved waiver"
+        "--since", metavar="REF", help="only this branch's work; fails on an unapproved waiver"
     )
     parser.add_argument(
         "--prove", action="store_true", help="record proof for claimed rows whose checks pass"
@@ -41,7 +41,7 @@ def run(project: Project, args: Args) -> Reply:
 
     if args.verb:
         return _replace(project, args)
-    result = verify(project, base=args.base, prove=args.prove, echo=live_output(args))
+    result = verify(project, since=args.since, prove=args.prove, echo=live_output(args))
     if args.junit:
         write_atomic(os.path.realpath(os.path.join(project.start_folder, args.junit)), junit(result))
     view = verify_view(result)
