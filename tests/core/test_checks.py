@@ -103,7 +103,8 @@ def test_a_later_failure_cancels_an_earlier_pass(repo, isolated):
 
 
 def test_checks_leave_gits_own_files_alone_even_when_the_bank_is_ignored(repo):
-    repo.write(".gitignore", "onward/\n")
+    repo.write(".gitignore", "onward/\n.coverage\n")
+    repo.write(".coverage", "")
     repo.write("new.txt", "new")
     task = repo.add("Work", "--check", "true")
     before = {path: path.read_bytes() for path in (repo.root / ".git").rglob("*") if path.is_file()}

@@ -74,9 +74,7 @@ class Worktree:
         self.bank, self.root = bank, root or bank.root
         folder = "".join(f"\\{letter}" if letter in "*?[\\" else letter for letter in bank.path(""))
         own = [] if root else [folder + pattern for pattern in bank.bookkeeping]
-        # `git add` refuses a pathspec that starts with an ignored folder's name, even to exclude it.
-        own = [pattern if pattern[0] in "*\\" else f"\\{pattern}" for pattern in own]
-        self.pathspec = ["--", ".", *(f":(exclude,glob){pattern}" for pattern in (*own, *_LITTER))]
+        self.pathspec = ["--", ".", *map(_excluded, (*own, *_LITTER))]
 
     def snapshot(self, *, keep: bool = False) -> Snapshot:
         """`keep` also stores it as a git tree, to compare with or go back to."""
@@ -201,6 +199,17 @@ class Worktree:
                 inner = Worktree(self.bank, location).snapshot()._listing.split(b"\0")[:-1]
                 nested += b"".join(line.replace(b"\t", b"\t" + path + b"/", 1) + b"\0" for line in inner)
         return nested
+
+
+def _excluded(pattern: str) -> str:
+    """`git add` refuses a pathspec that begins with an ignored name, even to exclude it.
+
+    Escaping that name's last letter hides it, and leaves git a plain prefix to rule most paths out by.
+    """
+    name, slash, rest = pattern.partition("/")
+    if "*" not in name and "\\" not in name:
+        name = f"{name[:-1]}\\{name[-1]}"
+    return f":(exclude,glob){name}{slash}{rest}"
 
 
 def _saved(location: str) -> _Index | None:
