@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     import onward.lint.run
     import onward.project.archives
     import onward.project.asking
+    import onward.project.auditing
     import onward.project.closing
     import onward.project.coding
     import onward.project.editing
@@ -129,3 +130,11 @@ class Project(Workspace):
     lint = onward.lint.run.lint
 
     run = onward.runner.loop.run
+
+    # Audit
+    audit_enable = onward.project.auditing.enable
+    audit_disable = onward.project.auditing.disable
+    audit_status = onward.project.auditing.status
+    audit_runs = onward.project.auditing.runs
+    audit_events = onward.project.auditing.events
+    audit_usage = onward.project.auditing.usage
