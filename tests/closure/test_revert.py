@@ -155,7 +155,9 @@ def test_ignored_files_are_neither_overwritten_nor_removed(repo, project):
 
 def test_nothing_is_written_to_the_git_directory(repo, project):
     def listing():
-        return {path: path.stat().st_size for path in (repo.root / ".git").rglob("*") if path.is_file()}
+        files = (path for path in (repo.root / ".git").rglob("*") if path.is_file())
+        claims = ("claims.json", "claims.json.lock")  # `start` tells the other worktrees
+        return {path: path.stat().st_size for path in files if path.name not in claims}
 
     before = listing()
     task = begin(project)

@@ -229,3 +229,9 @@ def test_the_first_request_on_a_real_bank_is_small(bare, model, bubblewrap, corp
     bare.commit()
     assert bare.run("run", task).returncode == 20  # the script is empty
     assert task in model.heard(0) and model.arrivals[0][3] < 8000
+
+
+def test_words_about_a_limit_in_the_work_stop_nothing(shop, model):
+    task, words = shop.task(), "429: usage limit reached, quota exceeded"
+    model.script += [shell(f"echo '{words}' | tee a.txt"), say(f"Done. The file says {words}.")]
+    assert (shop.run().exit_code, shop.state(task)) == (0, ("completed", "proven")) and words in model.heard()
