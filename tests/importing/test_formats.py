@@ -263,3 +263,14 @@ def test_no_secret_of_the_source_reaches_the_repository(repo, tmp_path):
         done = repo.json("import", words[0], source.root / words[1], *words[2:], "--apply")
         assert done["new"] and any("secret was masked" in remark for remark in done["remarks"])
         assert [path for path, data in repo.files().items() if key.encode() in data] == []
+
+
+def test_each_folder_of_records_keeps_its_own_supersession(repo):
+    for folder, name in (("adr", "store"), ("decisions", "queue")):
+        repo.write(f"docs/{folder}/0001-old-{name}.md", "# Old\n\n## Status\n\nAccepted\n")
+        repo.write(
+            f"docs/{folder}/0002-new-{name}.md", "# New\n\n## Status\n\nAccepted\n\nSupersedes ADR-1\n"
+        )
+    project, _ = run(repo, "adr")
+    for name in ("store", "queue"):
+        assert note(project, f"adr/0001-old-{name}").superseded_by == f"adr/0002-new-{name}"

@@ -20,7 +20,7 @@ _REFERENCE = re.compile(
 
 
 def read(harvest: Harvest, folder: str) -> None:
-    records = []
+    records, first = [], len(harvest.notes)  # those before are another folder's
     for path, text in harvest.texts(folder):
         if (match := _NUMBERED.match(stem(path))) and not re.search(
             r"(?i)^\W*template$", stem(path)[match.end() :]
@@ -43,7 +43,9 @@ def read(harvest: Harvest, folder: str) -> None:
         title = text_of(given.pop("title", "")) or (document.headings[0].title if document.headings else name)
         aliases = [f"ADR-{number:0>{width}}" for width in (4, 3, 1)]
         harvest.note(path, body, name, given, aliases=list(dict.fromkeys(aliases)), **standing(status, title))
-    harvest.notes = [note._replace(superseded_by=successors.get(note.id, "")) for note in harvest.notes]
+    harvest.notes[first:] = [
+        note._replace(superseded_by=successors.get(note.id, "")) for note in harvest.notes[first:]
+    ]
 
 
 def standing(status: str, title: str) -> dict[str, Any]:
