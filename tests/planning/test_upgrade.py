@@ -76,6 +76,18 @@ def test_notes_and_settings_of_onwards_own_move_too(old):
     assert old.json("recall", "loans")["hits"][0]["path"].startswith("tabilet/notes/")
 
 
+def test_questions_traces_and_imported_notes_move_too(old):
+    old.write("docs/adr/0001-lend.md", "# Lend for a month\n")
+    old.text("import", "adr", "--apply")
+    question = old.json("ask", "Which currency?", "--no-block")["question"]["id"]
+    trace = old.json("trace", "new", "Choose a store")["trace"]
+    old.write("notes/why.md", f"---\nsources: {trace['path']}\n---\nBecause\n")
+    old.text("upgrade", "--apply")
+    assert [item["subject"] for item in old.json("inbox")["items"]] == [question]
+    assert [each["id"] for each in old.json("trace", "list")["traces"]] == [trace["id"]]
+    assert old.json("show", "0001-lend")["note"]["path"] == "tabilet/notes/adr/0001-lend.md"
+
+
 def test_a_mixed_layout_is_refused(old):
     old.write("tabilet/GOAL.md", "Another\n")
     before = old.files()

@@ -21,14 +21,15 @@ _SHARED = {
     "docs": rf"archive-{MILESTONE_ID}\.md",
     HISTORY: r"(index|knowledge|(status|amend|option)-.*)\.md|corrections\.json",
     "evolution": r"(prompt|result)-v[0-9]+\.md",
-    "evidence": rf"({MILESTONE_ID}|status|project)(\..*)?\.jsonl",
+    "evidence": rf"({MILESTONE_ID}|status|project|Q-\w+)(\..*)?\.jsonl",
     "tasks": rf"({MILESTONE_ID}|status)\..*\.md",
     "archetypes": r".*\.yaml",
 }
 # Files that the project may have too, and what marks them as the bank's.
 _MARKED = {"GOAL.md": "", STAGES: "STG-[0-9]", CONFIG: r"(?m)^\ufeff?(format *=|\[\[?checks?\])"}
+# Front matter with a note's time, the tag of an imported note, or a trace's budget.
 _WRITTEN_BY_ONWARD = (
-    r'---\r?\n(?:.+\n){0,40}?\w+: "\d{4}-\d\d-\d\dT[\d:]{8}Z"'  # as its notes and traces begin
+    r'---\r?\n(?:.+\n){0,40}?(?:\w+: "\d{4}-\d\d-\d\dT[\d:]{8}Z"|  - imported\r?\n|iterations: \d)'
 )
 _MENTION = r"(?<![\w./-])(\./)?(?=(memory-bank/|evolution/|docs/history/|docs/archive-|GOAL\.md))"
 

@@ -97,8 +97,10 @@ class Graph:
         from urllib.parse import unquote
 
         for path in dict.fromkeys([name, unquote(name), parse_citation(name).path]):
-            if found := self.file(posixpath.join(folder, path)) or self.file(path.lstrip("/")):
-                return [found]
+            # The last is for a path that was written before `upgrade` gave the bank a folder.
+            for place in (posixpath.join(folder, path), path.lstrip("/"), self.project.bank.path(path)):
+                if found := self.file(place):
+                    return [found]
         return self._planned(name)
 
     def file(self, path: str) -> Node | None:
