@@ -274,3 +274,11 @@ def test_each_folder_of_records_keeps_its_own_supersession(repo):
     project, _ = run(repo, "adr")
     for name in ("store", "queue"):
         assert note(project, f"adr/0001-old-{name}").superseded_by == f"adr/0002-new-{name}"
+
+
+def test_other_work_under_an_imported_id_is_named(repo):
+    beads(repo, issue("x-1"), issue("x-2"))
+    run(repo, "beads")
+    beads(repo, issue("x-1", title="Something else"), issue("x-2"))
+    (remark,) = run(repo, "beads")[1].remarks
+    assert '"Something else" is taken for' in remark

@@ -13,6 +13,7 @@ from onward.bank.names import OPEN_STATES
 from onward.bank.specs import as_cell
 from onward.base import clock
 from onward.base.markdown import Document
+from onward.base.secrets import mask
 from onward.base.text import clip, one_line, printable, some
 from onward.importers.harvest import Entry, Group, Harvest, Item, with_fields
 from onward.index.plan_link import cycles
@@ -38,6 +39,11 @@ def stage_tasks(writer: PlanWriter, harvest: Harvest, format: str) -> Staged:
     for key, item in _distinct(harvest).items():
         if task := known.get(f"{format} {key}"):
             ids[key] = task.id
+            if _letters(item.title or item.id) != _letters(task.title) and len(item.title) <= _TITLE:
+                harvest.remarks.append(
+                    f'{item.place}: "{clip(mask(item.title), 60)}" is taken for {task.id}, '
+                    f'"{clip(task.title, 60)}", which has its ID'
+                )
             drifted = f"; the source now says {item.status}" if item.state not in (None, task.state) else ""
             entries.append(
                 Entry(item.id, "task", item.place, None, f"was imported before, as {task.id}{drifted}")
@@ -56,6 +62,10 @@ def stage_tasks(writer: PlanWriter, harvest: Harvest, format: str) -> Staged:
 
 def _key(name: str) -> str:
     return printable(one_line(name)).lower()
+
+
+def _letters(title: str) -> str:
+    return "".join(filter(str.isalnum, mask(title)))
 
 
 def _name(key: str) -> str:
