@@ -6,10 +6,10 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from onward.bank.layout import Bank
 from onward.base.text import clip, counted
 from onward.index.scan import scan_folder
 from onward.index.store import Database, Files, Index, Source, forget
-from onward.project.workspace import Workspace
 from onward.proof.evidence import FOLDER, Evidence, Record
 
 KINDS = {
@@ -23,6 +23,7 @@ _SCHEMA = """
 CREATE TABLE events(path, subject, at, actor, event, tone, summary, detail);
 CREATE INDEX events_by_path ON events(path);
 CREATE INDEX events_by_time ON events(at);
+CREATE TABLE proofs(path PRIMARY KEY, subject, proof) WITHOUT ROWID;
 CREATE TABLE jobs(path, subject, at, run, model, outcome, input, cached, cache_write, output, cost);
 CREATE INDEX jobs_by_path ON jobs(path)
 """
@@ -84,15 +85,25 @@ class Run(NamedTuple):
     usage: Spent
 
 
-class Activity:
-    """With a `subject`, only that task's records, or those of that milestone and its tasks."""
+def activity(bank: Bank) -> Activity:
+    """All of it, as the files have it now."""
+    source = Source("evidence", lambda: scan_folder(bank.root, bank.path(FOLDER), (".jsonl",)), _load)
+    index = Index(bank.root, bank.cache, "activity-2", _SCHEMA, [source])
+    index.refresh()
+    return Activity(index)
 
-    def __init__(self, project: Workspace, subject: str = "") -> None:
-        bank = project.bank
-        source = Source("evidence", lambda: scan_folder(bank.root, bank.path(FOLDER), (".jsonl",)), _load)
-        self._index = Index(bank.root, bank.cache, "activity-1", _SCHEMA, [source])
-        self._index.refresh()
-        self._subject = subject
+
+class Activity:
+    def __init__(self, index: Index, subject: str = "") -> None:
+        self._index, self._subject = index, subject
+
+    def of(self, subject: str) -> Activity:
+        """Only a task's records, or those of a milestone and its tasks."""
+        return Activity(self._index, subject)
+
+    def proofs(self) -> dict[str, str]:
+        """The subjects that are `proven` or `waived`. Asking the ledger would list the files a second time."""
+        return dict(self._select("subject, proof FROM proofs WHERE 1"))
 
     def count(self, kind: str = "") -> int:
         return int(self._select(f"count(*) FROM events WHERE {_of_kind(kind)}")[0][0])
@@ -166,9 +177,12 @@ def _amount(value: object) -> float | None:
 
 def _load(database: Database, files: Files) -> None:
     for path, text in files:
-        forget(database, path, "events", "jobs")
+        forget(database, path, "events", "jobs", "proofs")
         subject = path.rpartition("/")[2].removesuffix(".jsonl")
-        for record in Evidence(text).records:
+        evidence = Evidence(text)
+        if evidence.proof != "claimed":
+            database.execute("INSERT INTO proofs VALUES (?, ?, ?)", (path, subject, evidence.proof))
+        for record in evidence.records:
             event = described(subject, record)
             database.execute("INSERT INTO events VALUES (?,?,?,?,?,?,?,?)", (path, *event))
             if event.event == "usage":

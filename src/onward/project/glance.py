@@ -10,10 +10,10 @@ from onward.bank.names import AGGREGATE
 from onward.base.errors import OnwardError
 from onward.plan.model import Milestone
 from onward.plan.view import Plan
+from onward.project.activity import Activity, activity
 from onward.project.reading import obstacles
 from onward.project.workspace import Workspace
 from onward.proof.attention import Matter, open_matters
-from onward.proof.ledger import Ledger
 
 FINISHED = ("proven", "waived", "claimed")
 OPEN = ("resume", "ready", "waiting", "blocked")
@@ -65,12 +65,16 @@ class Glance(Workspace):
         return super().plan()
 
     @cached_property
+    def activity(self) -> Activity:
+        return activity(self.bank)
+
+    @cached_property
     def cards(self) -> list[Card]:
         """Every task in priority order, those of retired milestones last."""
-        plan, ledger = self.plan(), Ledger(self.bank)
+        plan = self.plan()
         finer = {
             "pending": dict.fromkeys((task.id for task in plan.ready()), "ready"),
-            "completed": {name: proof for proof in ("proven", "waived") for name in ledger.with_proof(proof)},
+            "completed": self.activity.proofs(),
         }
         return [
             Card(

@@ -10,7 +10,6 @@ from onward.audit.reading import Overview
 from onward.base.errors import OnwardError
 from onward.memory.stores import JOURNAL
 from onward.project import activity, attempts, auditing, browsing, dependencies, reading
-from onward.project.activity import Activity
 from onward.project.archives import archives
 from onward.project.evolution import snapshots
 from onward.project.glance import OPEN, REVIEW, Card, Glance, Tally
@@ -56,7 +55,7 @@ class Paged(NamedTuple):
 
 def inbox(request: Request) -> Shown:
     project = request.project
-    items, recent = inbox_items(project), Activity(project)
+    items, recent = inbox_items(project), project.activity
     audit, audit_error = _audit(project, limit=1)
     is_audited = audit and audit.enabled and audit.total.turns
     return {
@@ -212,7 +211,7 @@ def document(request: Request) -> Shown:
 
 
 def timeline(request: Request) -> Shown:
-    recent, kind = Activity(request.project, request.get("of")), request.get("kind")
+    recent, kind = request.project.activity.of(request.get("of")), request.get("kind")
     paged = request.paged(range(recent.count(kind)))
     return {
         "paged": paged,
