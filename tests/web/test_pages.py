@@ -7,6 +7,7 @@ import re
 import shutil
 
 from explorer import exploring, lantern
+from support import Repo
 
 from onward.project.glance import Glance
 from onward.web.layout import HEIGHT, WIDTH, draw
@@ -28,7 +29,7 @@ def test_the_example_is_shown_as_it_is_and_left_as_it_was(tmp_path, isolated):
     with exploring(repo) as explorer:
         inbox = explorer.text("")
         assert "Needs you 4" in inbox and "Proven 5 of 16" in inbox and "1 waived, 1 claimed" in inbox
-        assert all(item["command"] in inbox for item in repo.json("inbox")["items"])
+        assert all(f"{item['command'].split('  #')[0]} Copy" in inbox for item in repo.json("inbox")["items"])
         assert "5 proven 1 waived 1 claimed 2 in progress" in explorer.text("plan")
         assert "STG-01 current One branch" in explorer.text("plan")
         assert re.search(
@@ -59,6 +60,20 @@ def test_the_example_is_shown_as_it_is_and_left_as_it_was(tmp_path, isolated):
         shutil.rmtree(isolated / ".local/state")  # as in a teammate's clone
         assert "does not have the snapshots" in explorer.text(f"task?id={ids['Lend']}")
         assert not (isolated / ".local/state").exists()
+
+
+def test_a_task_in_another_worktree_is_not_offered(repo, tmp_path):
+    task = repo.add("Total the cart", "--check", "true")
+    repo.commit()
+    repo.git("worktree", "add", "--quiet", tmp_path / "secret-place")
+    Repo(tmp_path / "secret-place").text("start", task, env={"ONWARD_ACTOR": "Ada"})
+    with exploring(repo) as explorer:
+        assert f"Resume 1 {task} Total the cart With Ada, in another worktree Ready 0" in explorer.text(
+            "board"
+        )
+        assert "onward start" not in explorer.text(f"task?id={task}")
+    repo.text("-C", "onward", "explore", "--export", "plan.html")
+    assert "Ada" in repo.read("onward/plan.html") and "secret-place" not in repo.read("onward/plan.html")
 
 
 def test_unknown_cost_is_never_zero(repo):

@@ -83,6 +83,8 @@ def test_only_documents_of_the_repository_are_given_out(repo, tmp_path):
                 assert status in (404, 409) and ">hidden" not in text, page
         assert "leads outside the repository" in explorer.text("task?id=M01.a")
         assert "more than 1,000,000 characters" in explorer.text("document?path=long.md", 409)
+        (repo.root / "onward/evidence").symlink_to(tmp_path)
+        assert "leads outside the repository" in explorer.text("task?id=M01.a", 409)
 
 
 def test_hostile_text_stays_text_on_every_page(repo):
@@ -105,6 +107,12 @@ def test_hostile_text_stays_text_on_every_page(repo):
         assert explorer.text("task?id=M01.a").count(TAG) >= 5  # title, brief, actor, output and diff
     repo.text("explore", "--export", "plan.html")
     assert_inert(repo.read("plan.html"))
+
+
+def test_a_command_to_copy_holds_no_shell_syntax_from_a_file_name(repo):
+    repo.write("onward/evidence/x;touch y.jsonl", '{"event": "question", "text": "Why?"}\n')
+    with exploring(repo) as explorer:
+        assert "onward answer 'x;touch y'" in explorer.text("inbox")
 
 
 def test_markdown_keeps_its_meaning_and_loses_its_powers():

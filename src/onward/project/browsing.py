@@ -53,6 +53,12 @@ def rechecked(project: Workspace, note: Note) -> Listed:
     return Listed(note, *freshness(project.root, note.anchors, note.disputed))
 
 
+def with_freshness(project: Workspace, found: list[Note], state: str) -> list[Note]:
+    by_file = sorted(found, key=lambda note: [anchor.path for anchor in note.anchors])  # a file is read once
+    kept = {note.path for note in by_file if rechecked(project, note).freshness == state}
+    return [note for note in found if note.path in kept]
+
+
 def search(project: Workspace, words: str, *, kind: str = "", past: bool = False) -> list[Hit]:
     """What `recall` finds by words."""
     searcher, query = Searcher(project, kinds=[kind] * bool(kind), all=past, semantic=False), Query(words)

@@ -51,6 +51,8 @@ def of_tasks(glance: Glance, cards: Sequence[Card]) -> Part:
     for card in cards:  # what a milestone waits for holds up its first tasks
         if card.id not in waiting and card.milestone in glance.tallies:
             edges += [(name, card.id) for name in glance.tallies[card.milestone].milestone.after]
+    awaited = {first for first, _ in edges}
+    edges += [(card.id, card.milestone) for card in cards if card.milestone in awaited]
     return _with_neighbours(glance, list(own), edges)
 
 

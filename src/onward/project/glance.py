@@ -7,13 +7,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 from onward.bank.names import AGGREGATE
+from onward.base.config import Settings
 from onward.base.errors import OnwardError
 from onward.plan.model import Milestone
 from onward.plan.view import Plan
 from onward.project.activity import Activity, activity
-from onward.project.reading import obstacles
+from onward.project.reading import claimed, obstacles
 from onward.project.workspace import Workspace
 from onward.proof.attention import Matter, open_matters
+from onward.proof.claims import Claim
 
 FINISHED = ("proven", "waived", "claimed")
 OPEN = ("resume", "ready", "waiting", "blocked")
@@ -51,7 +53,10 @@ class Tally(NamedTuple):
         if self.milestone.retired:
             return "retired"
         held = (name for name in ("resume", "ready", "blocked", "waiting") if self.counts[name])
-        return next(held, REVIEW if self.counts and self.milestone.id != AGGREGATE else "waiting")
+        closed = (
+            "finished" if self.milestone.id == AGGREGATE else REVIEW
+        )  # a lone status.md is never reviewed
+        return next(held, closed if self.counts else "unplanned")
 
 
 class Glance(Workspace):
@@ -60,9 +65,20 @@ class Glance(Workspace):
     def plan(self) -> Plan:
         return self._seen
 
+    def settings(self) -> Settings:
+        return self._settings
+
     @cached_property
     def _seen(self) -> Plan:
         return super().plan()
+
+    @cached_property
+    def _settings(self) -> Settings:
+        return super().settings()
+
+    @cached_property
+    def _held(self) -> dict[str, Claim]:
+        return claimed(self, self.plan())
 
     @cached_property
     def activity(self) -> Activity:
@@ -73,7 +89,8 @@ class Glance(Workspace):
         """Every task in priority order, those of retired milestones last."""
         plan = self.plan()
         finer = {
-            "pending": dict.fromkeys((task.id for task in plan.ready()), "ready"),
+            "pending": dict.fromkeys((task.id for task in plan.ready()), "ready")
+            | dict.fromkeys(self._held, "resume"),
             "completed": self.activity.proofs(),
         }
         return [
@@ -111,11 +128,12 @@ class Glance(Workspace):
     @cached_property
     def reviews(self) -> dict[str, Matter]:
         """The tasks and milestones with a sign-off, waiver or regression that waits for a person."""
-        withdrawn = {card.id for card in self.cards if card.standing in WITHDRAWN}
+        ended = {card.id for card in self.cards if card.retired or card.standing in WITHDRAWN}
+        ended.update(name for name, tally in self.tallies.items() if tally.milestone.retired)
         return {
             matter.subject: matter
             for matter in open_matters(self.bank)
-            if matter.kind != "question" and not (matter.kind == "sign-off" and matter.subject in withdrawn)
+            if matter.kind != "question" and not (matter.kind == "sign-off" and matter.subject in ended)
         }
 
     def find(self, *, words: str = "", milestone: str = "", standing: str = "") -> list[Card]:
@@ -139,12 +157,18 @@ class Glance(Workspace):
                 columns[card.standing].append(card)
         return columns
 
+    def owner(self, card: Card) -> str | None:
+        """Who has a task in progress. Unlike `Task.owner`, this names no folder of the machine."""
+        if claim := self._held.get(card.id):
+            return f"{claim.actor}, {'finished ' * claim.is_finished}in another worktree"
+        return self.evidence(card.id).owner if card.standing == "resume" else None
+
     def remark(self, card: Card) -> str:
         """Why a card stands where it does, if there is more to say than its standing."""
         if matter := self.reviews.get(card.id):
             return f"{matter.kind.capitalize()}: {matter.text}"
         if card.standing == "resume":
-            return f"With {owner}" if (owner := self.evidence(card.id).owner) else "No owner"
+            return f"With {owner}" if (owner := self.owner(card)) else "No owner"
         if card.standing not in ("waiting", "blocked") or card.retired:
             return ""
         try:

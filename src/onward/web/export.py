@@ -39,7 +39,10 @@ class Exported(NamedTuple):
 
 def export(folder: str, path: str) -> Exported:
     """Write the file. One that exists is replaced only if it is an earlier export."""
-    _require_replaceable(path)
+    location = os.path.realpath(os.path.join(folder, os.path.expanduser(path)))
+    if not _is_replaceable(location):
+        message = f"{path} exists and is no earlier export"
+        raise OnwardError("exists", message, "name another file, or remove that one")
     project = Glance(folder)
     count = len(project.cards)
     script, style = asset("app.js"), asset("app.css")
@@ -57,7 +60,7 @@ def export(folder: str, path: str) -> Exported:
             live=False,
         )
     )
-    write_atomic(os.path.realpath(path), data := html.encode(errors="replace"))
+    write_atomic(location, data := html.encode(errors="replace"))
     return Exported(path, count, len(data))
 
 
@@ -81,16 +84,11 @@ def _crawl(project: Glance) -> dict[str, Markup]:
     return pages
 
 
-def _require_replaceable(path: str) -> None:
-    if not os.path.exists(path):
-        return
-    if os.path.isfile(path):
-        with open(path, "rb") as file:
-            if not (start := file.read(1000)) or _MARK in start:
-                return
-    raise OnwardError(
-        "exists", f"{path} exists and is no earlier export", "name another file, or remove that one"
-    )
+def _is_replaceable(location: str) -> bool:
+    if not os.path.isfile(location):
+        return not os.path.exists(location)
+    with open(location, "rb") as file:
+        return not (start := file.read(1000)) or _MARK in start
 
 
 def _hash(text: str) -> str:

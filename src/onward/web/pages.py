@@ -125,7 +125,7 @@ def graph(request: Request) -> Shown:
     if request.get("task"):
         focus = project.plan().task(request.get("task")).id
         part = dependencies.around_task(project, focus, steps=3)
-    elif request.get("milestone") or len(active) <= _GRAPH:
+    elif request.get("milestone") or len(active) <= _GRAPH or active[0].milestone == active[-1].milestone:
         named = request.get("milestone") and _tally(request, request.get("milestone")).milestone.id
         cards = project.find(milestone=named) if named else active
         paged = request.paged(cards, _GRAPH, usual=_first_open(cards))
@@ -175,9 +175,7 @@ def memory(request: Request) -> Shown:
         paged = request.paged([hit for hit in hits if wanted in ("", hit.freshness)], ROWS // 2)
         return shown | {"paged": paged, "hits": [(hit, browsing.task_at(project, hit)) for hit in paged.rows]}
     notes = browsing.notes(project, kind=kind, past=past)
-    paged = request.paged(
-        [each for each in notes if not wanted or browsing.rechecked(project, each)[1] == wanted]
-    )
+    paged = request.paged(browsing.with_freshness(project, notes, wanted) if wanted else notes)
     return shown | {"paged": paged, "notes": [browsing.rechecked(project, each) for each in paged.rows]}
 
 

@@ -22,13 +22,6 @@ LABELS = {"resume": "in progress", "review": "needs review", "cache_write": "cac
 
 def render(page: str, request: Request, *, frame: str = "frame.html") -> tuple[int, str]:
     """A page's HTTP status and HTML. A refusal is a page too."""
-    status, template = 200, page
-    try:
-        if page not in PAGES:
-            raise OnwardError("unknown-page", "there is no such page", "pick one from the menu")
-        shown = PAGES[page](request)
-    except OnwardError as error:
-        status, template, shown = 404 if error.code.startswith("unknown-") else 409, "error", {"error": error}
     context = {
         "page": page,
         "frame": frame,
@@ -37,7 +30,13 @@ def render(page: str, request: Request, *, frame: str = "frame.html") -> tuple[i
         "query": {name: request.get(name) for name in request.query},
         "live": request.live,
     }
-    return status, templates().get_template(f"{template}.html").render(context | shown)
+    try:
+        if page not in PAGES:
+            raise OnwardError("unknown-page", "there is no such page", "pick one from the menu")
+        return 200, templates().get_template(f"{page}.html").render(context | PAGES[page](request))
+    except OnwardError as error:
+        status = 404 if error.code.startswith("unknown-") else 409
+        return status, templates().get_template("error.html").render(context, error=error)
 
 
 def project_name(request: Request) -> str:
