@@ -26,6 +26,8 @@ def killed_at(count, words):
     def hook(event, arguments):
         nonlocal count
         is_write = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+        if event == "os.mkdir" and os.path.isdir(arguments[0]):
+            return
         if (event in OPERATIONS or is_write) and (count := count - 1) < 0:
             os._exit(KILLED)
 

@@ -93,7 +93,8 @@ SAMPLES = {
     "## Candidate Directions\n\n| A | B | Direction | Why Deferred | C | Promotion Trigger |\n|-|-|-|\n| a | b | c |\n",
     "memory-bank/tech-stack.md": "## Execution harnesses\n\n| Harness | Command |\n|-|-|\n| A | `true` |\n",
     "memory-bank/goal.txt": "STATUS_ORDER: M01 -> M02?\nCOMMIT_POLICY: task\n",
-    "docs/history/status-M00.md": "# M00\n\nOutcome: `completed`\nReview: `passed`\n\n## Status\n\n```\n| A | `[+]` |\n```\n",
+    "docs/history/status-M00.md": "# M00\n\nOutcome: `completed`\nReview: `passed`\n\n"
+    "## Status\n\n```\n| A | `[+]` |\n```\n",
     "stages.md": "**Current stage.** STG-01\n\n## STG-01\n\n**Name.** A\n",
     "notes/a.md": "---\nkind: decision\ntags:\n  - a\ncites:\n  - AGENTS.md:1-2\n---\n# A\n\nSee [[b]] and [c](c.md).\n",
     "traces/a.md": "---\nstatus: open\n---\n# A\n\n## Orient\n\n- B\n",

@@ -165,7 +165,7 @@ class Index:
             try:
                 text = read_text(self.root, path) if path in listing else None
             except OnwardError as error:
-                failure = Problem(error.code, path, 1, error.message.removeprefix(f"{path} "), error.fix)
+                failure = error.problem(path)
             digest = None if text is None else sha256(text.encode()).digest()
             sql = "SELECT digest FROM files WHERE source = ? AND path = ?"
             old = database.execute(sql, key).fetchone() if path in known else None

@@ -66,7 +66,7 @@ class Shelf:
             try:
                 return scan()
             except OnwardError as error:
-                refusals[name] = Problem(error.code, store.bank.path(name), 1, error.message, error.fix)
+                refusals[name] = error.problem(store.bank.path(name))
                 return {}
 
         def load(database: Database, files: Files) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from onward.base.errors import OnwardError
-from onward.base.text import clip
+from onward.base.text import clip, shell_word
 from onward.memory import lookup
 from onward.memory.catalog import Catalog
 from onward.plan.model import Milestone, Task
@@ -112,6 +112,7 @@ def _offers(project: Workspace, evidence: dict[str, Evidence]) -> Iterator[str]:
                     seen.add(note.id)
                     tally = f"confirmed {note.confirmations}, contradicted {note.contradictions}"
                     yield f"This lesson applied in {task} ({tally}): {clip(note.title, 160)}"
-                    yield f'  If it held: onward note confirm {note.id}; if not: onward note dispute {note.id} "WHY"'
+                    name = shell_word(note.id)
+                    yield f'  If it held: onward note confirm {name}; if not: onward note dispute {name} "WHY"'
         if failures:
             yield from lessons.offer(project, task)
