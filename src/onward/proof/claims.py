@@ -14,6 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
 from onward.bank.layout import Bank
+from onward.base import clock
 from onward.base.errors import OnwardError
 from onward.base.files import read_located, write_atomic
 from onward.proof.evidence import evidence_path, read_evidence
@@ -87,7 +88,7 @@ class Claims:
         with suppress(OSError):
             active = max(active, os.path.getmtime(f"{theirs.root}/{evidence_path(theirs, claim.subject)}"))
         last = read_evidence(theirs, claim.subject).last("start", "stop", "done") or {}
-        since = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(claim.since))
+        since = clock.stamp(claim.since)
         event = last.get("event") if str(last.get("at")) >= since else None
         is_merged = theirs.root != self.bank.root and last in read_evidence(self.bank, claim.subject).records
         if event == "stop" or (event == "done" and is_merged):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from onward.base import clock
 from onward.base.errors import OnwardError
 from onward.base.files import read_text
-from onward.base.git import ask, git, split
+from onward.base.git import ask, git, is_ancestor, split
 from onward.base.text import clip, indent, some
 from onward.project import budgeting, proving
 from onward.project.resolving import resolve
@@ -90,7 +90,7 @@ class Lane:
             while True:
                 self.run.meter.require("seconds")
                 tip, tried = self.mainline.tip(), self.state.get("landing")
-                if tried and ask(self.root, "merge-base", tried, tip) == tried:
+                if tried and is_ancestor(self.root, tried, tip):
                     return result._replace(commit=tried)
                 if self._was_changed(tip):
                     return dropped(result, "someone else has changed it meanwhile")

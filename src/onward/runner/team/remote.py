@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from onward.base.errors import OnwardError, UsageError
-from onward.base.git import ask, git
+from onward.base.git import ask, git, is_ancestor
 from onward.base.remotes import exchange
 from onward.base.text import some
 from onward.project.workspace import Workspace
@@ -122,7 +122,7 @@ class Remote(Mainline):
                     return False
                 is_pushed = self._push({self._head: (parent, commit), self._ref(subject): (mine, "")})
                 # A push can succeed though its answer is lost.
-                if is_pushed or ask(self.root, "merge-base", commit, self.tip()) == commit:
+                if is_pushed or is_ancestor(self.root, commit, self.tip()):
                     self._kept.discard(subject)
                     return True
             raise self._refused()
@@ -133,11 +133,11 @@ class Remote(Mainline):
             message = f"other machines cannot see the uncommitted changes in {some(paths)}"
             raise Stop("dirty", message, "commit them")
         head, tip = repository.position(self.root)[1], self._fetch()
-        if tip != head and (not tip or repository.contains(self.root, tip)):
+        if tip != head and (not tip or is_ancestor(self.root, tip, head)):
             is_pushed = self._push({self._head: (tip, head)})
             if self._fetch() == tip and not is_pushed:
                 raise self._refused()
-        if ask(self.root, "merge-base", head, self._tip) != head:
+        if not is_ancestor(self.root, head, self._tip):
             self.run.say(
                 f"{self._head} on {self.name} lacks commits of this checkout; its own plan is worked"
             )
