@@ -10,6 +10,7 @@ from onward.bank.layout import Bank
 from onward.base.text import clip, counted
 from onward.index.scan import scan_folder
 from onward.index.store import Database, Files, Index, Source, forget
+from onward.proof.attention import Matter, _matters
 from onward.proof.evidence import FOLDER, Evidence, Record
 
 KINDS = {
@@ -24,6 +25,8 @@ CREATE TABLE events(path, subject, at, actor, event, tone, summary, detail);
 CREATE INDEX events_by_path ON events(path);
 CREATE INDEX events_by_time ON events(at);
 CREATE TABLE proofs(path PRIMARY KEY, subject, proof) WITHOUT ROWID;
+CREATE TABLE matters(path, kind, subject, text);
+CREATE INDEX matters_by_path ON matters(path);
 CREATE TABLE jobs(path, subject, at, run, model, outcome, input, cached, cache_write, output, cost);
 CREATE INDEX jobs_by_path ON jobs(path)
 """
@@ -88,12 +91,14 @@ class Run(NamedTuple):
 def activity(bank: Bank) -> Activity:
     """All of it, as the files have it now."""
     source = Source("evidence", lambda: scan_folder(bank.root, bank.path(FOLDER), (".jsonl",)), _load)
-    index = Index(bank.root, bank.cache, "activity-2", _SCHEMA, [source])
+    index = Index(bank.root, bank.cache, "activity-3", _SCHEMA, [source])
     index.refresh()
     return Activity(index)
 
 
 class Activity:
+    """Listing the evidence files is most of a page's time, so this one index also has proofs and matters."""
+
     def __init__(self, index: Index, subject: str = "") -> None:
         self._index, self._subject = index, subject
 
@@ -102,8 +107,13 @@ class Activity:
         return Activity(self._index, subject)
 
     def proofs(self) -> dict[str, str]:
-        """The subjects that are `proven` or `waived`. Asking the ledger would list the files a second time."""
+        """The subjects that are `proven` or `waived`."""
         return dict(self._select("subject, proof FROM proofs WHERE 1"))
+
+    def matters(self) -> list[Matter]:
+        return [
+            Matter(*row) for row in self._select("kind, subject, text FROM matters WHERE 1", "ORDER BY rowid")
+        ]
 
     def count(self, kind: str = "") -> int:
         return int(self._select(f"count(*) FROM events WHERE {_of_kind(kind)}")[0][0])
@@ -167,8 +177,8 @@ def _of_kind(kind: str) -> str:
     return f"event IN ({', '.join(map(repr, KINDS[kind]))})" if kind in KINDS else "event != 'pin'"
 
 
-def _text(value: object) -> str:
-    return "" if value is None else clip(str(value), 500).encode(errors="replace").decode()
+def _text(value: object, limit: int = 500) -> str:
+    return "" if value is None else clip(str(value), limit).encode(errors="replace").decode()
 
 
 def _amount(value: object) -> float | None:
@@ -177,11 +187,13 @@ def _amount(value: object) -> float | None:
 
 def _load(database: Database, files: Files) -> None:
     for path, text in files:
-        forget(database, path, "events", "jobs", "proofs")
+        forget(database, path, "events", "jobs", "proofs", "matters")
         subject = path.rpartition("/")[2].removesuffix(".jsonl")
         evidence = Evidence(text)
         if evidence.proof != "claimed":
             database.execute("INSERT INTO proofs VALUES (?, ?, ?)", (path, subject, evidence.proof))
+        waiting = [(path, each.kind, subject, _text(each.text, 2000)) for each in _matters(subject, evidence)]
+        database.executemany("INSERT INTO matters VALUES (?, ?, ?, ?)", waiting)
         for record in evidence.records:
             event = described(subject, record)
             database.execute("INSERT INTO events VALUES (?,?,?,?,?,?,?,?)", (path, *event))

@@ -14,7 +14,7 @@ from onward.plan.view import Plan
 from onward.project.activity import Activity, activity
 from onward.project.reading import claimed, obstacles
 from onward.project.workspace import Workspace
-from onward.proof.attention import Matter, open_matters
+from onward.proof.attention import Matter
 from onward.proof.claims import Claim
 
 FINISHED = ("proven", "waived", "claimed")
@@ -132,7 +132,7 @@ class Glance(Workspace):
         ended.update(name for name, tally in self.tallies.items() if tally.milestone.retired)
         return {
             matter.subject: matter
-            for matter in open_matters(self.bank)
+            for matter in self.activity.matters()
             if matter.kind != "question" and not (matter.kind == "sign-off" and matter.subject in ended)
         }
 
