@@ -46,6 +46,7 @@ def wait_for(file, child):
         time.sleep(0.05)
 
 
+@pytest.mark.outside
 def test_four_clones_finish_forty_tasks_exactly_once_while_one_is_killed(crew, hub, machine):
     script = 'if [ $MACHINE = doomed ]; then touch "$desk/working"; sleep 600; fi; echo $MACHINE >> $name.txt'
     tasks = [crew.task(f"t{number}", script) for number in range(40)]
@@ -87,6 +88,7 @@ def test_a_late_worker_that_lost_its_claim_cannot_land(crew, hub, machine):
     assert hub.git("show", f"{BRANCH}:a.txt") == "fast"
 
 
+@pytest.mark.outside
 def test_a_living_machine_keeps_its_claim_beyond_the_lease(crew, machine):
     crew.task("a", "meet; sleep 7; touch a.txt")
     first = machine("first", "--lease", "4", "--no-review")
