@@ -49,7 +49,9 @@ def brief(project: Workspace, name: str | None = None, *, budget: int = DEFAULT_
         remarks,
         *_standing_parts(project, catalog),
     ]
-    command = reading.next_command(task) if name else upcoming.command
+    command = (
+        reading.next_command(task, waits=project.plan().waits(task)) if name and task else upcoming.command
+    )
     text, omitted = fit(
         parts, budget, f"onward show {task.id}" if task else "onward status", f"Next: {command}"
     )

@@ -28,8 +28,10 @@ if TYPE_CHECKING:
     import onward.project.archives
     import onward.project.asking
     import onward.project.auditing
+    import onward.project.claiming
     import onward.project.closing
     import onward.project.coding
+    import onward.project.dispatching
     import onward.project.editing
     import onward.project.founding
     import onward.project.goals
@@ -47,6 +49,7 @@ if TYPE_CHECKING:
     import onward.project.reviewing
     import onward.project.revising
     import onward.project.standing
+    import onward.project.syncing
     import onward.project.tidying
     import onward.project.tracing
     import onward.project.upgrading
@@ -103,7 +106,6 @@ class Project(Workspace):
     freeze_archive = onward.project.archives.freeze_archive
     upgrade = onward.project.upgrading.upgrade
     import_from = onward.importers.import_from
-    resolve = onward.project.resolving.resolve
 
     # Memory
     remember = onward.project.remembering.remember
@@ -129,7 +131,12 @@ class Project(Workspace):
     code_map = onward.project.coding.code_map
     lint = onward.lint.run.lint
 
+    # Agents
     run = onward.runner.loop.run
+    resolve = onward.project.resolving.resolve
+    release = onward.project.claiming.release
+    waves = onward.project.dispatching.waves
+    sync = onward.project.syncing.sync
 
     # Audit
     audit_enable = onward.project.auditing.enable

@@ -25,4 +25,5 @@ def run(project: Project, args: Args) -> Reply:
         "It is in progress, so the guards still hold it to the checks, scope and tests that `start` pinned. "
         'An added check counts; anything looser needs `onward done --waive "REASON"`.'
     )
-    return Reply({"task": task}, changed_view("Edited", task, pinned if is_pinned else ""))
+    view = changed_view("Edited", task, pinned if is_pinned else "", waits=project.plan().waits(task))
+    return Reply({"task": task}, view)

@@ -23,4 +23,4 @@ def run(project: Project, args: Args) -> Reply:
             f"Next: {ask_for_more(task)}",
         ]
         return Reply({"task": task}, view)
-    return Reply({"task": task}, changed_view("Unblocked", task))
+    return Reply({"task": task}, changed_view("Unblocked", task, waits=project.plan().waits(task)))
