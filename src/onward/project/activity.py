@@ -10,7 +10,7 @@ from onward.bank.layout import Bank
 from onward.base.text import clip, counted
 from onward.index.scan import scan_folder
 from onward.index.store import Database, Files, Index, Source, forget
-from onward.proof.attention import Matter, _matters
+from onward.proof.attention import Matter, matters_in
 from onward.proof.evidence import FOLDER, Evidence, Record
 
 KINDS = {
@@ -192,7 +192,9 @@ def _load(database: Database, files: Files) -> None:
         evidence = Evidence(text)
         if evidence.proof != "claimed":
             database.execute("INSERT INTO proofs VALUES (?, ?, ?)", (path, subject, evidence.proof))
-        waiting = [(path, each.kind, subject, _text(each.text, 2000)) for each in _matters(subject, evidence)]
+        waiting = [
+            (path, each.kind, subject, _text(each.text, 2000)) for each in matters_in(subject, evidence)
+        ]
         database.executemany("INSERT INTO matters VALUES (?, ?, ?, ?)", waiting)
         for record in evidence.records:
             event = described(subject, record)

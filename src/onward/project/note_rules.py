@@ -106,7 +106,7 @@ def upkeep(project: Workspace, notes: Iterable[Note]) -> Iterator[Problem]:
             yield _finding("orphaned-note", note, "; ".join(changes), "retire")
         elif changes:
             stale = _finding("stale-note", note, "; ".join(changes), "dispute")
-            yield stale._replace(fix=f"{stale.fix}  # compares; `onward note confirm` if it still holds")
+            yield stale._replace(message=f"{stale.message}; if it still holds, use `onward note confirm`")
         if len(note.text) > longest:
             message = f"has {len(note.text):,} characters, more than {longest:,}"
             yield Problem("oversized-note", note.path, 1, message, "split it into one fact a note", "warning")

@@ -64,7 +64,7 @@ def regressions(evidence: Evidence) -> set[str]:
     return failing
 
 
-def _matters(subject: str, evidence: Evidence) -> Iterator[Matter]:
+def matters_in(subject: str, evidence: Evidence) -> Iterator[Matter]:
     if (asked := evidence.last("question", "answer")) and asked["event"] == "question":
         yield Matter("question", subject, str(asked.get("text")), str(asked.get("task") or ""))
     waits = _since(evidence, "sign-off", "awaiting", "done", "closed")
@@ -88,6 +88,6 @@ def _load(database: Database, files: Files) -> None:
     for path, text in files:
         forget(database, path, "matters")
         if text and any(event in text for event in _EVENTS):
-            found = _matters(path.rpartition("/")[2].removesuffix(".jsonl"), Evidence(text))
+            found = matters_in(path.rpartition("/")[2].removesuffix(".jsonl"), Evidence(text))
             rows = [(path, *(part.encode(errors="replace").decode() for part in matter)) for matter in found]
             database.executemany("INSERT INTO matters VALUES (?, ?, ?, ?, ?)", rows)
