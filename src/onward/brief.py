@@ -177,6 +177,8 @@ def _last_failure(project: Workspace, task: Task) -> str:
     evidence = project.evidence(task.id)
     attempts, failure = len(evidence.all("failed")), evidence.last_failure
     lines = [f"Attempts: `done` was refused {counted(attempts, 'time')}"] if attempts else []
+    if (last := evidence.last("failed")) and last.get("cause") == "guard":
+        lines.append(f"Last refusal: {last.get('summary')}")
     if failure:
         from onward.proof.logs import logged_tail
 

@@ -83,6 +83,7 @@ def test_a_true_disagreement_stays_a_conflict_in_its_own_row(repo, has_driver):
     if has_driver:
         use_driver(repo)
     assert conflicts(repo, "merge", "side")
+    assert all("onward resolve" in problem["fix"] for problem in repo.json("status")["problems"])
     assert repo.run("resolve").returncode == 1
     inside = repo.read(STATUS).split("<<<<<<<")[1].split(">>>>>>>")[0]
     assert inside.count("M01.2") == 2 and "M01.1" not in inside and "M01.3" not in inside

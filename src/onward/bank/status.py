@@ -208,7 +208,13 @@ def unclear_dependency(path: str, line: int, unclear: list[str]) -> Problem:
 def damage(document: Document, path: str) -> list[Problem]:
     """Merge conflicts and open fences, either of which can hide or double what a file says."""
     problems = [
-        Problem("merge-conflict", path, at + 1, "unresolved merge conflict", "resolve it; remove the markers")
+        Problem(
+            "merge-conflict",
+            path,
+            at + 1,
+            "unresolved merge conflict",
+            "run `onward resolve`, or edit it by hand",
+        )
         for at, line in document.prose()
         if line.startswith(("<<<<<<<", ">>>>>>>"))
     ]

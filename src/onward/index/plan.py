@@ -60,4 +60,4 @@ def plan_index(bank: Bank) -> Index:
 
         link_files(database)
 
-    return Index(bank.root, bank.cache, "plan-2", _SCHEMA, [Source(SOURCE, scan, load)], link)
+    return Index(bank.root, bank.cache, "plan-3", _SCHEMA, [Source(SOURCE, scan, load)], link)

@@ -84,6 +84,9 @@ _RULES = (
     ),
 )
 
+_DOUBLED_BY_CONFLICT = """UPDATE problems SET fix = 'resolve the merge conflict first: `onward resolve`'
+WHERE rule LIKE 'duplicate-%' AND path IN (SELECT path FROM problems WHERE rule = 'merge-conflict')"""
+
 # Tasks wait for their dependencies. They also wait for their milestone's start, which waits for its
 # dependencies, and a milestone's end waits for its tasks.
 _EDGES = f"""
@@ -116,6 +119,7 @@ def link_files(database: Database) -> None:
     for rule, sql, fix in _RULES:
         found = [Problem(rule, path, line, message, fix) for path, line, message in database.execute(sql)]
         report(database, _SOURCE, found)
+    database.execute(_DOUBLED_BY_CONFLICT)
     if database.execute(_ANY_FORWARD_EDGE).fetchall():
         report(database, _SOURCE, list(_cycle_problems(database)))
 

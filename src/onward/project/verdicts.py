@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NoReturn
 
 from onward.base.errors import OnwardError
-from onward.base.text import counted, one_line, some
+from onward.base.text import clip, counted, one_line, some
 from onward.project import budgeting, remarks
 from onward.project.guarding import Work
 from onward.proof.evidence import Record
@@ -18,8 +18,11 @@ _RECORDED_FINDINGS = 100
 
 
 def refuse_findings(work: Work, findings: list[Finding]) -> NoReturn:
+    from onward.proof.output import masked
+
     paths = sorted({finding.path for finding in findings})
-    summary = f"the guards refuse {counted(len(findings), 'change')} in {some(paths, 3)}"
+    first = clip(masked(findings[0].message), 200)  # the summary is all that a person sees later
+    summary = f"the guards refuse {counted(len(findings), 'change')} in {some(paths, 3)}: {first}"
     fix = (
         f"undo that and run `onward done {work.task.id}`; if the task needs it, say why with "
         '`--waive "REASON"`, which a person then reviews'

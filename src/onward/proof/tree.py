@@ -98,8 +98,10 @@ class Worktree:
         """The tree now. Finding that it is still `before` takes one look and no staging."""
         if before.index:
             with self._index(before.index) as env:
-                asked = ("--modified", "--others", "--exclude-standard")
-                if not git(self.root, "ls-files", *asked, *self.pathspec, env=env):
+                asked = ("ls-files", "--others", "--exclude-standard")
+                new = Background(lambda: git(self.root, *asked, *self.pathspec, env=env))
+                edited = git(self.root, "diff-files", "--name-only", *self.pathspec, env=env)
+                if not new.result() and not edited:
                     return before
         return self.snapshot()
 
