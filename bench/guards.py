@@ -1,9 +1,12 @@
 """`start` and `done` in a repository of 20,000 files, with and without the time that git spends scanning it."""
 
 import os
+import statistics
+import time
 
 import onward
-from bench.timing import ONWARD, Timing, commit_all, git, measure, report
+from bench.timing import BASELINE, ONWARD, Timing, commit_all, git, measure, once, report
+from onward.proof.tree import Worktree
 
 FILES = 20_000
 TEST = "def test_{0}():\n    assert total([{0}]) == {0}\n\n"
@@ -43,13 +46,31 @@ def run(folder):
     print(f"{FILES:,} files")
     scan = measure(["git", "--no-optional-locks", "status", "--porcelain"], root)
     report("git status", scan)
-    rows = {  # the number of scans: `done` looks before and after its checks
-        "done, source changed": (done_after("src/part0/module0.py", "# {0}\n"), 2),
-        "done, source committed": (done_after("src/part0/module0.py", "# {0}\n", commit=True), 2),
-        "done, a test added to 100": (done_after("test_cart.py", TEST), 2),
-        "start": (lambda number: [ONWARD, "start", task()], 1),
+    staging, looking = own_scans(project)
+    rows = {  # `done` has git stage the tree before its checks, and look at it again after them
+        "done, source changed": (done_after("src/part0/module0.py", "# {0}\n"), [staging, looking]),
+        "done, source committed": (
+            done_after("src/part0/module0.py", "# {0}\n", commit=True),
+            [staging, looking],
+        ),
+        "done, a test added to 100": (done_after("test_cart.py", TEST), [staging, looking]),
+        "start": (lambda number: [ONWARD, "start", task()], [staging]),
     }
     for label, (command, scans) in rows.items():
         whole = measure(command, root)
-        less = Timing(whole.ratio - scans * scan.ratio, whole.megabytes)
-        report(label, less, 12, f"{whole.ratio:.1f}x with git's {scans} scan{'s' * (scans > 1)}")
+        strict = whole.ratio - len(scans) * scan.ratio
+        remark = f"{whole.ratio:.1f}x in all; {strict:.1f}x less one `git status` a scan"
+        report(label, Timing(whole.ratio - sum(scans), whole.megabytes), 12, remark)
+
+
+def own_scans(project):
+    """What git takes to stage the unchanged tree, and to look at it again."""
+    worktree, samples = Worktree(project.bank), []
+    before = worktree.snapshot()
+    for _ in range(11):
+        baseline, began = once(BASELINE, project.root)[0], time.perf_counter()
+        with worktree.staged():
+            staged = time.perf_counter()
+        worktree.again(before)
+        samples.append(((staged - began) / baseline, (time.perf_counter() - staged) / baseline))
+    return map(statistics.median, zip(*samples, strict=True))

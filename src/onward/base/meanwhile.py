@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from threading import Thread
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
 T = TypeVar("T")
 
@@ -15,6 +15,12 @@ class Background(Thread, Generic[T]):
         self._work = work
         self._failure: Exception | None = None
         self.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.join()
 
     def run(self) -> None:
         try:

@@ -41,9 +41,11 @@ def pins_now(project: Workspace, task: Task, now: Snapshot | None) -> Pins:
 class Work:
     """A task's work up to the snapshot `now`. One that was never started began at HEAD."""
 
-    def __init__(self, project: Workspace, task: Task, worktree: Worktree, now: Snapshot) -> None:
+    def __init__(
+        self, project: Workspace, task: Task, worktree: Worktree, now: Snapshot, head: str | None = None
+    ) -> None:
         self.project, self.task, self.worktree, self.now = project, task, worktree, now
-        self.evidence, self.head = project.evidence(task.id), git.head(project.root)
+        self.evidence, self.head = project.evidence(task.id), head or git.head(project.root)
         origin = self.evidence.origin
         self.pins = Pins.read(origin["pins"]) if "pins" in origin else pins_now(project, task, None)
 

@@ -142,13 +142,16 @@ def done(
     if task.proof in ("proven", "waived"):
         return Done(task, [], *_what_follows(project, task))
     require_idle(project, task, wait)
-    if task.is_open or task.state == "completed":
-        _require_own(project, task)
-        budgeting.require_budget(project, task)
-    checks = _closing_checks(project, project.plan(), task)
     runner = project.runner(task.id, echo)
     runner.accepts_no_tests = bool(waive)
-    work, runs, findings = _prove(project, task, checks, runner, bool(waive))
+    with Background(lambda: runner.worktree.snapshot(keep=True)) as scanning:
+        if task.is_open or task.state == "completed":
+            _require_own(project, task)
+            budgeting.require_budget(project, task)
+        checks = _closing_checks(project, project.plan(), task)
+        head = git.head(project.root)
+        work = Work(project, task, runner.worktree, scanning.result(importing=_NEEDED_NEXT), head)
+    work, runs, findings = _prove(work, checks, runner, bool(waive))
     records = [run.record() for run in runs if not run.reused]
     verdicts.require_sign_off(work, runs, records)
     preserving = Background(lambda: preserve(runner.worktree, work.now.tree))
@@ -217,13 +220,12 @@ def _metrics(project: Workspace, task: Task) -> list[Check]:
 
 
 def _prove(
-    project: Workspace, task: Task, checks: list[Check], runner: Runner, is_waived: bool
+    work: Work, checks: list[Check], runner: Runner, is_waived: bool
 ) -> tuple[Work, list[Run], list[Finding]]:
     """Guard, then check. What is returned has passed, but for findings that are waived."""
     from onward.project.detaching import take_failure
 
-    now = Background(lambda: runner.worktree.snapshot(keep=True)).result(importing=_NEEDED_NEXT)
-    work = Work(project, task, runner.worktree, now)
+    project, task = work.project, work.task
     if (findings := work.findings(checks)) and not is_waived:
         verdicts.refuse_findings(work, findings)
     earlier = take_failure(project, task, checks, work.now)

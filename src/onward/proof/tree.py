@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from hashlib import sha256
@@ -84,11 +84,7 @@ class Worktree:
             listing, tree = self._list(env), writing.result()
             # Git does not look at files that are marked assume-unchanged or skip-worktree.
             if listing.count(b"\0H ") + listing.startswith(b"H ") < listing.count(b"\0"):
-                flagged = [entry.partition("\t")[2] for entry in split(listing) if entry[0] != "H"]
-                present = [path for path in flagged if os.path.lexists(os.path.join(self.root, path))]
-                for option, paths in (("--no-assume-unchanged", flagged), ("--no-skip-worktree", present)):
-                    names = b"".join(os.fsencode(path) + b"\0" for path in paths)
-                    git(self.root, "update-index", option, "-z", "--stdin", env=env, stdin=names)
+                self._distrust([entry for entry in split(listing) if entry[0] != "H"], env)
                 self._add(env)
                 listing, tree, index = self._list(env), self._write(env) if keep else "", None
         nested = self._submodules(listing)
@@ -100,8 +96,8 @@ class Worktree:
             with self._index(before.index) as env:
                 asked = ("ls-files", "--others", "--exclude-standard")
                 new = Background(lambda: git(self.root, *asked, *self.pathspec, env=env))
-                edited = git(self.root, "diff-files", "--name-only", *self.pathspec, env=env)
-                if not new.result() and not edited:
+                edited = git(self.root, "diff-files", "--name-only", "-z", env=env)
+                if not new.result() and all(map(self.is_bookkeeping, split(edited))):
                     return before
         return self.snapshot()
 
@@ -130,7 +126,11 @@ class Worktree:
         return found
 
     def is_bookkeeping(self, path: str) -> bool:
-        return matcher([*map(self.bank.path, self.bank.bookkeeping), *_LITTER])(path)
+        return self._bookkeeping(path)
+
+    @cached_property
+    def _bookkeeping(self) -> Callable[[str], bool]:
+        return matcher([*map(self.bank.path, self.bank.bookkeeping), *_LITTER])
 
     @contextmanager
     def staged(self) -> Iterator[dict[str, str]]:
@@ -184,6 +184,16 @@ class Worktree:
         git(
             self.root, *_QUIET, "add", "--all", "--sparse", "--no-warn-embedded-repo", *self.pathspec, env=env
         )
+
+    def _distrust(self, entries: list[str], env: dict[str, str]) -> None:
+        """Enter files anew, with no flags or times, so that git reads them. A sparse checkout's gaps stay."""
+        again = [
+            entry[2:]
+            for entry in entries
+            if entry[0] not in "Ss" or os.path.lexists(os.path.join(self.root, entry.partition("\t")[2]))
+        ]
+        given = b"".join(os.fsencode(entry) + b"\0" for entry in again)
+        git(self.root, *_QUIET, "update-index", "-z", "--index-info", env=env, stdin=given)
 
     def _write(self, env: dict[str, str]) -> str:
         return git(self.root, *_QUIET, "write-tree", "--missing-ok", env=env).decode().strip()
