@@ -106,3 +106,29 @@ def test_work_from_worktrees_is_accepted_only_if_it_fits_and_passes_together(cre
     swept = dispatching.sweep(project, release=True)
     assert (swept.removed, swept.unclaimed) == ([d], [str(places[2].root)])
     assert "worktrees" not in repo.git("status", "--porcelain")
+
+
+def test_failed_work_in_a_worktree_is_corrected_there_and_never_judged_here(crew):
+    repo, project = crew.repo, onward.open(crew.repo.root)
+    task = crew.task("a")
+    repo.commit()
+    place = Repo(dispatching.send(project, worktrees=True)[0].worktree)
+    place.write("wrong.txt", "")
+    dispatching.report(project, task, "done")
+    refused = repo.run("dispatch", "accept", task)
+    said = refused.stdout + refused.stderr
+    assert str(place.root) in said and f"dispatch accept {task}" in said and "onward done" not in said
+    records = project.evidence(task).records
+    for words in (["done", task], ["done"], ["check", task], ["check", "--detach"]):
+        assert repo.refused(*words)["code"] == "in-worktree"
+    assert project.evidence(task).records == records
+    place.write("a.txt", "")
+    assert dispatching.accept(project, task).task.proof == "proven"
+
+
+def test_a_failure_that_changed_nothing_is_also_sent_back_to_the_worktree(crew):
+    project, task = onward.open(crew.repo.root), crew.task("a")
+    crew.repo.commit()
+    (sent,) = dispatching.send(project, worktrees=True)
+    dispatching.report(project, task, "done")
+    assert sent.worktree in crew.repo.refused("dispatch", "accept", task)["fix"]

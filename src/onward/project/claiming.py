@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -10,6 +11,9 @@ from onward.base.errors import OnwardError
 from onward.plan.model import Task
 from onward.project.workspace import Workspace
 from onward.proof.claims import HOURS, Claims
+
+WORKTREES = ".onward-worktrees"  # where subagents work
+_brought_in: set[tuple[str, str]] = set()  # the checkouts and tasks that this process is accepting
 
 
 class Released(NamedTuple):
@@ -42,3 +46,26 @@ def release(project: Workspace, name: str) -> Released:
             writer.edit(task, state="pending")
             project.record(task.id, {"event": "stop", "state": "pending"})
     return Released(project.task(task.id), task.owner or "nobody")
+
+
+def require_here(project: Workspace, task: Task) -> None:
+    """Refuse to judge this checkout for a task whose work is in a subagent's worktree."""
+    there = os.path.join(project.root, WORKTREES, task.id)
+    if task.state != "in_progress" or not os.path.isdir(there) or (project.root, task.id) in _brought_in:
+        return
+    if (project.evidence(task.id).last("dispatched", "stop", "done") or {}).get("worktree"):
+        fix = (
+            f"finish the work there, then run `onward dispatch accept {task.id}`; "
+            f"or take the task back with `onward release {task.id}`"
+        )
+        raise OnwardError("in-worktree", f"the work on {task.id} is not here but in {there}", fix)
+
+
+@contextmanager
+def counted_here(project: Workspace, name: str) -> Iterator[None]:
+    """For as long as the checkout has the changes of the task's worktree."""
+    _brought_in.add((project.root, name))
+    try:
+        yield
+    finally:
+        _brought_in.discard((project.root, name))

@@ -27,9 +27,10 @@ def detach(project: Workspace, name: str | None = None) -> Detached:
     """Begin a task's checks in a process of their own. `done` picks up the result."""
     import subprocess
 
-    from onward.project import proving
+    from onward.project import claiming, proving
 
     task = proving.named_or_current(project, name, "check --detach")
+    claiming.require_here(project, task)
     proving.checks_of(project, project.plan(), task)
     if project.confine:
         raise OnwardError("confined", "a confined check cannot be detached", f"run `onward check {task.id}`")

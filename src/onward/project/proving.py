@@ -101,6 +101,7 @@ def check(project: Workspace, name: str | None = None, *, echo: Echo | None = No
     from onward.project.detaching import require_idle
 
     if task := project.task(name) if name else reading.current_task(project, project.plan()):
+        claiming.require_here(project, task)
         require_idle(project, task)
     return run_checks(project, task, echo)
 
@@ -141,6 +142,7 @@ def done(
     task = named_or_current(project, name, "done")
     if task.proof in ("proven", "waived"):
         return Done(task, [], *_what_follows(project, task))
+    claiming.require_here(project, task)
     require_idle(project, task, wait)
     runner = project.runner(task.id, echo)
     runner.accepts_no_tests = bool(waive)

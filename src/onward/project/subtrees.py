@@ -11,11 +11,11 @@ from onward.base.errors import OnwardError
 from onward.base.files import locate, write_atomic
 from onward.base.git import ask, git, head, split
 from onward.base.text import some, tail
-from onward.project import worktrees
+from onward.project import claiming, worktrees
 from onward.project.workspace import Workspace
 from onward.proof.tree import Worktree
 
-FOLDER = ".onward-worktrees"
+FOLDER = claiming.WORKTREES
 _CORRECTABLE = ("check-failed", "guard-refused")
 _APPLY = ("apply", "--whitespace=nowarn")
 
@@ -84,16 +84,26 @@ def brought_in(project: Workspace, name: str) -> Iterator[None]:
             message = f"the work on {name} conflicts with this checkout: {tail(error.message, 4, 400)}"
             raise OnwardError("conflict", message, fix) from None
     try:
-        yield
+        with claiming.counted_here(project, name):
+            yield
     except BaseException as failure:
         # A person signs off on the tree that they see.
         if patch and getattr(failure, "code", "") != "needs-sign-off":
             git(root, *_APPLY, "--reverse", stdin=patch)
-            is_open = project.task(name).state == "in_progress"
-            if is_open and isinstance(failure, OnwardError) and failure.code in _CORRECTABLE:
-                failure.fix = f"have that corrected in {there}; then `onward dispatch accept {name}`"
+        if isinstance(failure, OnwardError):
+            failure.fix = _advice(project, name, failure)
         raise
     worktrees.remove_worktree(root, there)
+
+
+def _advice(project: Workspace, name: str, failure: OnwardError) -> str:
+    """What `done` advises is for work that is in this checkout."""
+    there, again = location(project, name), f"`onward dispatch accept {name}`"
+    if project.task(name).state != "in_progress":
+        return f"{failure.fix}; the work stays in {there}"
+    if failure.code in _CORRECTABLE:
+        return f"have that corrected in {there}; then {again}"
+    return failure.fix.replace(f"`onward done {name}`", again)
 
 
 def _patch(project: Workspace, name: str) -> bytes:
