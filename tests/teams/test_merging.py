@@ -192,3 +192,19 @@ def test_the_documented_job_pushes_only_what_merges_cleanly(crew, hub, their_row
     script = (SOURCE / "docs/teams.md").read_text().split("- run: |")[1].split("```")[0]
     done = subprocess.run(["bash", "-e", "-c", script], cwd=job.root, capture_output=True)
     assert (done.returncode == 0) == ("Ours" in hub.git("show", f"side:{STATUS}")) == bool(their_row)
+
+
+@pytest.mark.parametrize("is_ours", [True, False])
+def test_rows_added_to_a_milestone_that_the_other_side_retired_are_named(crew, is_ours):
+    repo, old, late = crew.repo, crew.task("a"), []
+    edits = [lambda: repo.text("run", *crew.options), lambda: late.append(crew.task("b"))]
+    repo.commit("Base")
+    for switch, edit in zip((["-c", "side"], ["main"]), edits[:: -1 if is_ours else 1], strict=True):
+        repo.git("switch", "--quiet", *switch)
+        edit()
+        repo.git("add", "--all")
+        repo.git("commit", "--quiet", "--allow-empty", "-m", "Edit")
+    assert conflicts(repo, "merge", "side")
+    said = repo.run("resolve")
+    assert said.returncode == 1 and "retired M01" in said.stdout
+    assert f"{late[0]} Make b" in said.stdout and old not in said.stdout

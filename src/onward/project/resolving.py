@@ -8,6 +8,7 @@ from onward.bank.merge import Merger
 from onward.bank.milestones import specs, title_of
 from onward.bank.names import AGGREGATE, status_file
 from onward.bank.renumber import renumbered_path, renumbered_text
+from onward.bank.status import Row, StatusReader
 from onward.base.errors import OnwardError
 from onward.base.files import read_located, relative, write_atomic
 from onward.base.git import ask, git, split
@@ -39,6 +40,14 @@ _MENTIONING = (
 _MAINLINES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "@{upstream}")
 
 
+class Stranded(NamedTuple):
+    """A status file that one side retired, and the titles, by ID, of the rows that the other added or changed."""
+
+    milestone: str
+    path: str
+    rows: dict[str, str]
+
+
 class Resolved(NamedTuple):
     """`conflicts` are the paths, in the bank or not, that still need a person."""
 
@@ -46,6 +55,7 @@ class Resolved(NamedTuple):
     renumbered: dict[str, str]
     conflicts: list[str]
     replaced: str | None  # the folder that keeps the files as they were
+    stranded: list[Stranded]
 
 
 class _Sides(NamedTuple):
@@ -91,7 +101,26 @@ def resolve(project: Workspace) -> Resolved:
     names = b"".join(os.fsencode(path) + b"\0" for path in clean)
     git(root, "update-index", "--add", "--remove", "-z", "--stdin", stdin=names)
     conflicts = sorted((unmerged.keys() | versions.keys()) - set(clean))
-    return Resolved(sorted(clean), new_ids, conflicts, kept and relative(root, kept))
+    stranded = _stranded(bank, sides, conflicts) if sides and conflicts else []
+    return Resolved(sorted(clean), new_ids, conflicts, kept and relative(root, kept), stranded)
+
+
+def _stranded(bank: Bank, sides: _Sides, conflicts: list[str]) -> list[Stranded]:
+    base, ours, theirs = (_milestone_files(bank, commit) for commit in sides)
+    found = []
+    for name, path in base.items():
+        for closer, other in ((ours, sides.theirs), (theirs, sides.ours)):
+            is_retired = closer.get(name, path) != path and closer[name].startswith(bank.path(HISTORY))
+            if is_retired and (path in conflicts or closer[name] in conflicts):
+                before, after = (_rows(bank, commit, path, name) for commit in (sides.base, other))
+                rows = {key: row.title for key, row in after.items() if before.get(key) != row}
+                found += [Stranded(name, path if path in conflicts else closer[name], rows)] * bool(after)
+    return found
+
+
+def _rows(bank: Bank, commit: str, path: str, milestone: str) -> dict[str, Row]:
+    reader = StatusReader(Document(_text(bank.root, f"{commit}:{path}", path)), path, milestone)
+    return {row.id: row._replace(line=0) for row in reader.rows()}
 
 
 def _unmerged(root: str) -> dict[str, dict[str, str]]:
