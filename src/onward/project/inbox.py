@@ -14,6 +14,7 @@ from onward.proof.attention import open_matters
 _COMMANDS = {
     "question": 'onward answer {} "ANSWER"',
     "sign-off": "onward approve {}",
+    "run": "onward run --resume",
     "regression": "onward verify",
     "waiver": "onward approve {}",
     "blocked": "onward unblock {}",
@@ -29,7 +30,7 @@ class Item(NamedTuple):
 
 
 def inbox(project: Workspace) -> list[Item]:
-    """Questions, sign-offs, regressions, waivers, blocked tasks and notes in doubt, in that order."""
+    """Questions, sign-offs, a stopped run, regressions, waivers, blocked tasks and notes in doubt, in that order."""
     ranks = {kind: rank for rank, kind in enumerate(_COMMANDS)}
     items = [item for source in SOURCES for item in source(project)]
     return sorted(items, key=lambda item: ranks.get(item.kind, len(ranks)))
@@ -71,4 +72,16 @@ def _notes_in_doubt(project: Workspace) -> Iterator[Item]:
     return (Item("note", each.path, each.message, each.fix) for each in inbox_items(project))
 
 
-SOURCES: tuple[Callable[[Workspace], Iterator[Item]], ...] = (_from_evidence, _blocked_tasks, _notes_in_doubt)
+def _stopped_run(project: Workspace) -> Iterator[Item]:
+    from onward.runner.unfinished import unfinished_run
+
+    if run := unfinished_run(project):
+        yield Item("run", *run, _COMMANDS["run"])
+
+
+SOURCES: tuple[Callable[[Workspace], Iterator[Item]], ...] = (
+    _from_evidence,
+    _stopped_run,
+    _blocked_tasks,
+    _notes_in_doubt,
+)

@@ -97,7 +97,9 @@ def running(project: Workspace, run: str, receipt: Mapping[str, Any]) -> Iterato
                 if result.get("commit"):
                     gathering.add_commit(trail, origin, result["subject"], result["commit"])
             trail.add(origin, "", {"event": "run_finished", "cause": "error" if stop == "running" else stop})
-            trail.finish(run, _RESULTS.get(stop, "failed"))
+            ending, outcomes = _RESULTS.get(stop, "failed"), {each["outcome"] for each in receipt["results"]}
+            is_fruitless = ending == "completed" and outcomes - {"returned"} == {"blocked"}
+            trail.finish(run, "blocked" if is_fruitless else ending)
         follow_runner(trail, project)
         gathering.expire(trail)
 

@@ -25,6 +25,9 @@ class Result(NamedTuple):
     detail: str = ""
     commit: str | None = None
 
+    def __str__(self) -> str:
+        return f"{self.subject} {self.outcome}" + (f": {self.detail}" if self.detail else "")
+
 
 def consult(site: Site, worker: Worker, subject: str, prompt: str, then: str) -> None:
     """Give a worker its turn, and keep its answer in the receipt for the step `then`."""
@@ -49,7 +52,8 @@ def wind_up(site: Site, result: Result, message: str | None) -> Result:
         site.project.record(subject, usage_record(site, subject, result.outcome))
     result = result._replace(commit=_commit(site, subject, message) if message else None)
     receipt.finish(subject, result._asdict())
-    site.run.say(f"{subject} {result.outcome}" + (f": {result.detail}" if result.detail else ""))
+    if result.outcome != "blocked" or subject not in receipt.data.get("lanes", ()):
+        site.run.say(str(result))  # a lane says it later, once the shelved work has its lasting name
     return result
 
 
@@ -101,12 +105,19 @@ def set_work_aside(site: Site, subject: str, since: str) -> Checkpoint | None:
 
 
 def _keep_notes(site: Site, subject: str) -> None:
-    notes = site.run.receipt.jobs[subject].get("notes", [])
+    """A line that is said again, in another try or task of the run, is kept once."""
+    receipt = site.run.receipt
+    notes = receipt.jobs[subject].get("notes", [])
     while notes:
         from onward.project.remembering import remember
 
         text = notes.pop(0)
-        site.run.receipt.save()  # first, so that a crash cannot repeat a note
+        with receipt.lock:
+            kept, gist = receipt.data.setdefault("remembered", []), text.casefold().rstrip(". ")
+            if gist in kept:
+                continue
+            kept.append(gist)
+            receipt.save()  # first, so that a crash cannot repeat a note
         try:
             remember(site.open(f"{site.actor} (worker)"), text, sources=[subject])
         except OnwardError as error:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from onward.base import clock
 from onward.base.errors import OnwardError, UsageError
 from onward.project.workspace import Workspace
-from onward.runner import choosing
+from onward.runner import baseline, choosing
 from onward.runner.choosing import Scope
 from onward.runner.jobs import Result
 from onward.runner.meter import Say
@@ -31,6 +31,7 @@ class Report(NamedTuple):
     sandbox: str
     results: list[Result]
     spent: dict[str, float]
+    already_failing: list[str]  # the project's checks that failed before any work
 
 
 def run(
@@ -105,6 +106,7 @@ def _report(run: Run, stop: Stop) -> Report:
         run.sandbox.name,
         results,
         dict(receipt.spent),
+        baseline.commands(receipt),
     )
     if run.options.report:
         line = (

@@ -19,9 +19,17 @@ Job = dict[str, Any]
 
 def run_folder(root: str) -> str:
     """Where one checkout's receipt, lock and working files are. Each worktree has its own."""
-    folder = project_state(root, "runs", f"{crc32(os.fsencode(root)):08x}")
-    os.makedirs(folder, 0o700, exist_ok=True)
+    os.makedirs(folder := _place(root), 0o700, exist_ok=True)
     return folder
+
+
+def has_receipt(root: str) -> bool:
+    """Unlike reading it, this makes no folder."""
+    return os.path.exists(os.path.join(_place(root), "receipt.json"))
+
+
+def _place(root: str) -> str:
+    return project_state(root, "runs", f"{crc32(os.fsencode(root)):08x}")
 
 
 class Receipt:

@@ -16,6 +16,15 @@ from onward.runner.receipt import run_folder
 from onward.runner.stops import RESUME, Stop
 
 _LITTER = r"__pycache__/|\.onward-tmp$"
+# What git keeps in its directory during each command that can stop halfway.
+_HALFWAY = {
+    "rebase-apply/applying": "am",
+    "rebase-apply": "rebase",
+    "rebase-merge": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
 
 
 class Surroundings(NamedTuple):
@@ -64,6 +73,23 @@ def own_git_dir(root: str) -> str:
         with open(directory, "rb") as file:
             directory = os.path.join(root, os.fsdecode(file.readline(4096).strip()).removeprefix("gitdir: "))
     return os.path.realpath(directory)
+
+
+def require_settled(root: str) -> None:
+    """A commit in the middle of a merge or the like would pass the other side's changes off as the run's."""
+    directory = own_git_dir(root)
+    commands = [name for mark, name in _HALFWAY.items() if os.path.exists(os.path.join(directory, mark))]
+    if os.path.isfile(
+        todo := os.path.join(directory, "sequencer", "todo")
+    ):  # between two commits of a series
+        with open(todo, "rb") as file:
+            commands.append("revert" if file.read(6) == b"revert" else "cherry-pick")
+    if commands:
+        fix = f"finish it with `git {commands[0]} --continue`, or undo it with `git {commands[0]} --abort`"
+        raise Stop("dirty", f"a git {commands[0]} is in progress", f"{fix}; then run again")
+    if unmerged := split(git(root, "-c", "core.fsmonitor=false", "ls-files", "--unmerged", "-z")):
+        paths = sorted({entry.partition("\t")[2] for entry in unmerged})
+        raise Stop("dirty", f"git has unresolved conflicts in {some(paths)}", "resolve them, and commit")
 
 
 def position(root: str) -> tuple[str, str]:

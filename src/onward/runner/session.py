@@ -80,6 +80,7 @@ def require_repository(root: str) -> None:
         raise Stop("not-a-repository", f"{root} is not a git repository", "run `git init` and commit")
     if not git.head(root):
         raise Stop("no-commit", "HEAD names no commit", "make a first commit")
+    repository.require_settled(root)
 
 
 def require_model(options: Options) -> None:

@@ -10,7 +10,7 @@ from onward.base.text import clip, indent, some
 from onward.brief import brief
 from onward.plan.model import Task
 from onward.project import editing, goals, proving
-from onward.runner import jobs, repository
+from onward.runner import baseline, jobs, repository
 from onward.runner.jobs import Result
 from onward.runner.site import Site
 from onward.runner.stops import RESUME, Stop
@@ -56,6 +56,8 @@ def _attempt(site: Site, name: str) -> None:
             _require_tools(site, task)
             task = proving.start(site.project, name)
             site.run.say(f"{name} {clip(task.title, 80)}")
+            if not is_begun:
+                receipt.intend(name, job["step"], failing=baseline.failing(site, name))
             is_begun = _unshelve(site, name) or is_begun
         while task.state == "in_progress":
             if job["step"] != "checking" or job["failures"] != _failures(site, name):
@@ -81,7 +83,8 @@ def _consult(site: Site, task: Task, worker: Worker | None, feedback: str, is_be
         changed = repository.uncommitted(site.root) if is_begun else []
         if changed := [path for path in changed if not is_ledger(site.project.bank, path)]:
             parts.append(f"Uncommitted, perhaps an earlier worker's start on this task: {some(changed, 20)}")
-        feedback = "\n\n".join([*parts, feedback]).strip()
+        parts.append(baseline.for_worker(site.run.receipt.jobs[task.id].get("failing", {})))
+        feedback = "\n\n".join(filter(None, [*parts, feedback])).strip()
     jobs.consult(site, worker, task.id, feedback, then="checking")
     return worker
 
@@ -129,7 +132,9 @@ def _shelve(site: Site, task: Task) -> str:
             editing.block(
                 project, task.id, clip(job.get("reason") or "the run was stopped", 300).replace("`", "")
             )
-    reason = clip(project.task(task.id).says("blocked") or task.state, 200)
+    if job.get("failing") and not job.get("question"):
+        _add_to_reason(site, task.id, baseline.for_row(job["failing"]))
+    reason = clip(project.task(task.id).says("blocked") or task.state, 450 if job.get("failing") else 200)
     evidence = project.evidence(task.id)
     if not evidence.origin or not (kept := jobs.set_work_aside(site, task.id, task.id)):
         return reason
@@ -137,6 +142,13 @@ def _shelve(site: Site, task: Task) -> str:
         record = {"event": "shelved", "checkpoint": kept.name, "snapshot": kept.tree}
         project.record(task.id, record | {"asked": bool(job.get("question"))})
     return f"{reason}; its work comes back with `onward revert {kept.name} --apply`"
+
+
+def _add_to_reason(site: Site, name: str, remark: str) -> None:
+    with site.project.writing() as writer:
+        task = site.project.task(name)
+        if task.state == "blocked" and baseline.ALREADY not in (reason := task.says("blocked")):
+            writer.edit(task, said={"blocked": [f"{reason} ({remark})"]})
 
 
 def _unshelve(site: Site, name: str) -> bool:

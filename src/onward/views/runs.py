@@ -35,6 +35,10 @@ def report_view(report: Report) -> View:
             for each in shown
             if _SHELVED in each.detail
         ),
+        *(
+            f"The project's check `{each}` already failed before the run began."
+            for each in report.already_failing
+        ),
         f"Spent: {', '.join(counts)}, {spent.get('seconds', 0):.0f} s",
         f"Tokens: {usage_line(spent)}" if spent.get("turns") else "",
         f"Stopped (exit {report.exit_code}): {report.message}",

@@ -53,6 +53,7 @@ class Team:
         self._tidy()
         with self.mainline.opened():
             try:
+                self.mainline.require_named(self.scope)
                 self._resume()
                 return self._coordinate()
             finally:
@@ -150,9 +151,7 @@ class Team:
         if choosing.workable(view, self.scope):
             self.run.meter.require("tasks")
         stop = choosing.ending(view, self.scope, self._stuck())
-        if stop.code == "finished" and (remote := self.run.options.remote):
-            stop.fix = f"git pull {remote} {self.run.options.branch}"
-        return stop
+        return self.mainline.ending(stop, self.scope)
 
     def _stuck(self) -> dict[str, str]:
         return choosing.stuck(self.receipt.results[self.earlier :])

@@ -67,8 +67,7 @@ class Lane:
             del receipt.data["lanes"][self.subject]
             receipt.save()
         self.mainline.release(self.subject, self.root)
-        said = f"{outcome.outcome}: {outcome.detail}" if outcome.outcome == "dropped" else "landed"
-        self.run.say(f"{self.subject} {said}")
+        self.run.say(str(outcome) if outcome.outcome in ("dropped", "blocked") else f"{self.subject} landed")
 
     def _produce(self) -> None:
         """Have the work done, and fold it into one commit."""

@@ -13,6 +13,7 @@ from onward.project import claiming
 from onward.project.workspace import Workspace
 from onward.proof.claims import Claim, Claims
 from onward.runner import repository
+from onward.runner.choosing import Scope
 from onward.runner.site import Run
 from onward.runner.stops import RESUME, Stop
 from onward.runner.territory import is_ledger
@@ -57,6 +58,7 @@ class Mainline:
                 raise Stop("history-changed", "the branch was changed during the run", fix)
             with self.project().bank.change():
                 if paths := self._replanned():
+                    repository.require_settled(self.root)
                     repository.require_unfiltered(self.root, paths, self.run.surroundings.filters)
                     parent = commit
                     commit = repository.prepare_commit(self.root, parent, paths, "Update the plan\n")
@@ -67,6 +69,13 @@ class Mainline:
     def view(self) -> Workspace:
         """The project as the mainline has it now."""
         return self.project()
+
+    def require_named(self, scope: Scope) -> None:
+        """Refuse a task that was named and that the mainline lacks. The checkout's own branch has them all."""
+
+    def ending(self, stop: Stop, scope: Scope) -> Stop:
+        """What to tell the user when the mainline has nothing more to do."""
+        return stop
 
     def patience(self) -> float | None:
         """The seconds between looks at what others hold. A person in another worktree is not waited for."""

@@ -18,6 +18,7 @@ from onward.base.text import some
 from onward.project.workspace import Workspace
 from onward.project.worktrees import add_worktree, remove_worktree
 from onward.runner import repository
+from onward.runner.choosing import Scope
 from onward.runner.receipt import run_folder
 from onward.runner.site import Run
 from onward.runner.stops import RESUME, Stop
@@ -84,6 +85,19 @@ class Remote(Mainline):
                 self._shown = self._tip
             return self.project(self._view)
 
+    def require_named(self, scope: Scope) -> None:
+        if named := [name for name in self._lacking(scope) if name in scope.tasks]:
+            raise self._left_out(named)
+
+    def ending(self, stop: Stop, scope: Scope) -> Stop:
+        """The checkout, and so its inbox, knows nothing of the run until the branch is pulled."""
+        if lacking := self._lacking(scope):
+            return self._left_out(lacking, "" if stop.code == "finished" else f"; there, {stop.message}")
+        if stop.code == "finished":
+            return Stop(stop.code, stop.message, self._pull())
+        after = "`onward inbox`" if stop.code == "blocked" else stop.fix
+        return Stop(stop.code, stop.message, f"`{self._pull()}`, then {after}")
+
     def patience(self) -> float:
         return min(self.lease, 25, *(seen.lease for seen in list(self._seen.values()))) / 5
 
@@ -137,10 +151,33 @@ class Remote(Mainline):
             is_pushed = self._push({self._head: (tip, head)})
             if self._fetch() == tip and not is_pushed:
                 raise self._refused()
-        if not is_ancestor(self.root, head, self._tip):
+        if not self._holds_checkout():
             self.run.say(
                 f"{self._head} on {self.name} lacks commits of this checkout; its own plan is worked"
             )
+
+    def _holds_checkout(self) -> bool:
+        return is_ancestor(self.root, repository.position(self.root)[1], self._tip)
+
+    def _lacking(self, scope: Scope) -> list[str]:
+        """The checkout's open tasks that never reached the branch."""
+        if self._holds_checkout():
+            return []
+        known = {task.id for task in self.view().plan().tasks(retired=True)}
+        own = self.project().plan().tasks()
+        return [task.id for task in own if task.is_open and scope.holds(task) and task.id not in known]
+
+    def _left_out(self, names: list[str], more: str = "") -> Stop:
+        branch = self.run.options.branch
+        message = f"not worked, since {branch} on {self.name} lacks them: {some(names, 10)}{more}"
+        fix = (
+            f"`{self._pull()}`; on a conflict, `onward resolve` and commit; then run again, which pushes them"
+        )
+        return Stop("blocked", message, fix)
+
+    def _pull(self) -> str:
+        how = "" if self._holds_checkout() else " --no-rebase"
+        return f"git pull{how} {self.name} {self.run.options.branch}"
 
     def _renew(self, ended: threading.Event) -> None:
         while not ended.wait(self.lease / 4):
