@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from onward.bank.layout import Bank
-from onward.index.scan import scan_folder
+from onward.index.scan import glance_at, scan_folder
 from onward.index.store import Database, Files, Index, Source, forget
 from onward.proof.evidence import FOLDER, Evidence
 
@@ -12,7 +12,10 @@ _SCHEMA = "CREATE TABLE evidence(path PRIMARY KEY, subject, proof, owner) WITHOU
 
 class Ledger:
     def __init__(self, bank: Bank) -> None:
-        source = Source("evidence", lambda: scan_folder(bank.root, bank.path(FOLDER), (".jsonl",)), _load)
+        place = (bank.root, bank.path(FOLDER))
+        source = Source(
+            "evidence", lambda: scan_folder(*place, (".jsonl",)), _load, lambda: glance_at(*place)
+        )
         self.index = Index(bank.root, bank.cache, "evidence-1", _SCHEMA, [source])
         self.index.refresh()
 
