@@ -282,3 +282,31 @@ def test_other_work_under_an_imported_id_is_named(repo):
     beads(repo, issue("x-1", title="Something else"), issue("x-2"))
     (remark,) = run(repo, "beads")[1].remarks
     assert '"Something else" is taken for' in remark
+
+
+def test_other_boxes_templates_and_mixed_states(repo):
+    repo.write("specs/001-a/tasks.md", "".join(f"- [{box}] T00{n} Do it\n" for n, box in enumerate("~/!-")))
+    assert run(repo, "spec-kit")[1].tasks == {"in_progress": 2, "blocked": 1, "cancelled": 1}
+    beads(repo, issue("form", is_template=True), issue("odd", "未 done"))
+    assert run(repo, "beads")[1].tasks == {"pending": 1}
+
+
+def test_adr_status_in_a_table_and_records_named_by_date(repo):
+    repo.write("doc/adr/20260101-a.md", "# A\n\n| Field | Value |\n|-|-|\n| **Status** | Rejected |\n")
+    repo.write("doc/adr/20260101-b.md", "# B\n\n| Date | Status |\n|-|-|\n| 2026-01-01 | Proposed |\n")
+    repo.write("doc/adr/20260102-c.md", "# C\n\n- Status: superseded by [d](20260102-d.md)\n")
+    for name in "de":
+        repo.write(f"doc/adr/20260102-{name}.md", f"# {name}\n")
+    project, _ = run(repo, "adr")
+    assert note(project, "adr/20260101-a").status == "retired"
+    assert note(project, "adr/20260101-b").title == "B (proposed)"
+    assert note(project, "adr/20260102-c").superseded_by == "adr/20260102-d"
+
+
+def test_two_projects_that_use_the_same_ids_both_arrive(repo):
+    for part in ("web", "api"):
+        tasks = [{"id": 1, "title": f"Plan {part}"}, {"id": 2, "title": f"Build {part}", "dependencies": [1]}]
+        repo.write(f"{part}/.taskmaster/tasks/tasks.json", json.dumps({"tasks": tasks}))
+    added = [run(repo, "task-master", f"{part}/.taskmaster")[1].new for part in ("web", "api", "api", "web")]
+    found = {task.title: task for task in onward.open(repo.root).list()}
+    assert added == [2, 2, 0, 0] and found["Build api"].after == [found["Plan api"].id]

@@ -12,7 +12,8 @@ pytestmark = [pytest.mark.outside, pytest.mark.parametrize("host", ["claude", "c
 def write(host, path, text="made"):
     if host == "claude":
         return {"tool": "Write", "input": {"file_path": str(path), "content": text}}
-    return {"shell": f"echo {text} > '{path}'"}
+    # Codex reports no event for a command that its sandbox refuses at once, so each takes a moment.
+    return {"shell": f"sleep 0.5; echo {text} > '{path}'"}
 
 
 def run(shop, home, host, *script, options=()):

@@ -43,7 +43,7 @@ class Item(NamedTuple):
 
     @property
     def state(self) -> str | None:
-        return _STATE_OF.get(" ".join(re.findall("[a-z]+", self.status.lower())))
+        return _STATE_OF.get(" ".join(re.findall(r"[^\W_]+", self.status.lower())))
 
 
 class Group(NamedTuple):

@@ -17,6 +17,7 @@ from onward.base.secrets import mask
 from onward.base.text import clip, one_line, printable, some
 from onward.importers.harvest import Entry, Group, Harvest, Item, with_fields
 from onward.index.plan_link import cycles
+from onward.plan.model import Task
 from onward.plan.proposal import MilestonePlan, Proposal, TaskPlan
 from onward.plan.staging import stage
 from onward.plan.writer import PlanWriter
@@ -36,7 +37,9 @@ class Staged(NamedTuple):
 def stage_tasks(writer: PlanWriter, harvest: Harvest, format: str) -> Staged:
     known = {task.says("source").lower(): task for task in writer.plan.tasks(retired=True)}
     entries, new, ids = [], {}, {}
-    for key, item in _distinct(harvest).items():
+    items = _distinct(harvest)
+    format = _label(format, items, known)
+    for key, item in items.items():
         if task := known.get(f"{format} {key}"):
             ids[key] = task.id
             if _letters(item.title or item.id) != _letters(task.title) and len(item.title) <= _TITLE:
@@ -58,6 +61,19 @@ def stage_tasks(writer: PlanWriter, harvest: Harvest, format: str) -> Staged:
     _retire(writer, finished, format)
     entries += [Entry(item.id, "task", item.place, staged.names[_name(key)]) for key, item in new.items()]
     return Staged(entries, dict(Counter(plan.state for plan in plans.values())), staged.milestones)
+
+
+def _label(format: str, items: dict[str, Item], known: dict[str, Task]) -> str:
+    """The source's name. One that shares several IDs with an earlier source, and no title, is another project."""
+    label, number = format, 1
+    while True:
+        shared = [(item, known[name]) for key, item in items.items() if (name := f"{label} {key}") in known]
+        if len(shared) < 2 or any(
+            _letters(item.title or item.id) == _letters(task.title) for item, task in shared
+        ):
+            return label
+        number += 1
+        label = f"{format}-{number}"
 
 
 def _key(name: str) -> str:

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from onward.bank.fields import by_name, fields
+from onward.bank.tables import cells
 from onward.base.markdown import Document
 from onward.importers.harvest import Harvest, stem, text_of
 
@@ -30,13 +31,16 @@ def read(harvest: Harvest, folder: str) -> None:
             harvest.skip(path, "is not a numbered record")
     # Each category folder may number its records from 1.
     names = {(path.rpartition("/")[0], number): _name(folder, path) for number, path, _, _ in records}
+    by_file = {(path.rpartition("/")[0], stem(path)): _name(folder, path) for _, path, _, _ in records}
     successors: dict[str, str] = {}
     for number, path, given, body in records:
         document, shelf, name = Document(body), path.rpartition("/")[0], _name(folder, path)
         status, links = _status(document, given)
         for relation, targets in re.findall(r"(?im)\b(super[sc]eded[ _-]by|super[sc]edes)\b\W*?(.*)$", links):
             for match in _REFERENCE.finditer(targets.lstrip(":* ")):
-                if (other := names.get((shelf, match[1] or match[2]), name)) != name:
+                # Records that are named by date may share a number, so a link's file name comes first.
+                linked = by_file.get((shelf, stem(match[0].strip("]()").partition("#")[0])))
+                if (other := linked or names.get((shelf, match[1] or match[2]), name)) != name:
                     old, new = (other, name) if relation.lower().endswith("s") else (name, other)
                     if old == name or standing(status, "")["kind"] == "decision":
                         successors[old] = new
@@ -78,6 +82,15 @@ def _status(document: Document, given: dict[str, Any]) -> tuple[str, str]:
     """The status, and the lines that may name other records."""
     sections = [heading.at for heading in document.headings if heading.level > 1]
     said = by_name(fields(document, 0, sections[0] if sections else None))
+    rows = [
+        cells(line) for _, line in document.unfenced(0, sections[0] if sections else None) if line[0] == "|"
+    ]
+    rows = [[cell.strip("*_: ") for cell in row] for row in rows if "".join(row).strip("-: ")]
+    # A table of fields runs down two columns, or across two rows.
+    pairs = [row for row in rows if len(row) == 2] + (
+        list(zip(*rows, strict=False)) if len(rows) == 2 else []
+    )
+    said = {pair[0].lower(): pair[1] for pair in pairs if pair[1].lower() not in ("date", "status")} | said
     said |= {key: text_of(value) for key, value in given.items()}
     lines = [f"{key}: {value}" for key, value in said.items() if key.startswith(("status", "super"))]
     status = said.get("status", "")

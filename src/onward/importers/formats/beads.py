@@ -42,6 +42,8 @@ def _read_issue(harvest: Harvest, place: str, issue: Any) -> None:
         harvest.skip(place, "is no issue: it has no id")
     elif fields.get("status") == "tombstone":
         harvest.skip(place, f"{fields['id']} was deleted in Beads")
+    elif fields.get("is_template") is True:
+        harvest.skip(place, f"{fields['id']} is a template, not work")
     else:
         links: dict[str, list[str]] = {}
         given = fields.pop("dependencies", None) or []

@@ -9,8 +9,9 @@ from onward.base.markdown import Document
 from onward.base.text import clip
 from onward.importers.harvest import Item
 
-_BOX = re.compile(r"(\s*)(?:[-*+]|\d+[.)])\s+\[([ xX]?)\]\s+(?=\S)")
+_BOX = re.compile(r"(\s*)(?:[-*+]|\d+[.)])\s+\[([ xX~/!-]?)\]\s+(?=\S)")
 _LABEL = re.compile(r"[*`\[]*(T\d+(?:\.\d+)*[a-z]?\d*)\b[*`\]:.]*\s*")
+_STATUSES = {"x": "done", "~": "in progress", "/": "in progress", "!": "blocked", "-": "cancelled"}
 _TITLE = 200
 
 
@@ -39,7 +40,7 @@ def checklist(text: str, path: str, group: str) -> Checklist:
         title = title[label.end() :] if label else title
         above = [entry for entry in above if entry[0] < depth]
         body = f"{title}\n{''.join(below)}" if below or len(title) > _TITLE else ""
-        status = "done" if box[2].strip() else "pending"
+        status = _STATUSES.get(box[2].lower(), "pending")
         item = Item(
             name, clip(title, _TITLE), status, f"{path}:{at + 1}", body, group, fields={"section": section}
         )
