@@ -37,7 +37,7 @@ def test_the_example_is_shown_as_it_is_and_left_as_it_was(tmp_path, isolated):
             explorer.text("board"),
         )
         assert "1 task: waived" in explorer.text("tasks?standing=waived")
-        assert "2 tasks" in explorer.text("tasks?q=A+HOLD&milestone=M02")
+        assert "Tasks 1 task," in explorer.text("tasks?q=HOLD+expire&milestone=M02")
 
         task = explorer.text(f"task?id={ids['Lend']}")
         assert re.search(
