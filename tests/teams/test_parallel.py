@@ -1,7 +1,6 @@
 import json
 import re
 import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -138,22 +137,6 @@ def test_the_limit_on_tasks_holds(crew):
     assert len(run(crew, "--parallel", "3", "--max-runs", "2", exit_code=7)["results"]) == 2
     assert is_tidy(crew.repo)
     assert "--commit task" in run(crew, "--parallel", "2", "--commit", "none", exit_code=2)["error"]["fix"]
-
-
-@pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")
-def test_in_the_sandbox_an_editable_install_leads_to_the_worktrees_own_code(crew):
-    repo = crew.repo
-    repo.write(".gitignore", ".venv/\n")
-    repo.write("src/answer.py", "VALUE = 1\n")
-    python = shutil.which("python")
-    subprocess.run([python, "-m", "venv", "--without-pip", repo.root / ".venv"], check=True)
-    (packages,) = repo.root.glob(".venv/lib/*/site-packages")
-    (packages / "project.pth").write_text(f"{repo.root}/src\n")
-    check = ".venv/bin/python -c 'import answer; assert answer.VALUE == 2'"
-    task = crew.task("a", "echo 'VALUE = 2' > src/answer.py", check=check)
-    report = run(crew, "--parallel", "2", "--no-review", "--sandbox", "bubblewrap")
-    assert outcomes(report, task) == ["done"] and is_tidy(repo)
-    assert (packages / "project.pth").read_text() == f"{repo.root}/src\n"
 
 
 @pytest.mark.parametrize("moment", [17, 38, 55])

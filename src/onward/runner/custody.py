@@ -45,7 +45,12 @@ class Custody:
     def begin(self, territory: Territory, sealed: Sequence[str], *, with_cache: bool) -> None:
         """Copy all that is protected, less the `sealed` paths, which a sandbox holds read-only."""
         now = time.time_ns()
-        watch: Watch = {"territory": territory, "sealed": sealed, "since": now, "git": []}
+        watch: Watch = {
+            "territory": territory._replace(origin=None),
+            "sealed": sealed,
+            "since": now,
+            "git": [],
+        }
         if ".git" not in sealed:
             watch |= {
                 "position": position(self.root),

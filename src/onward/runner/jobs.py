@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from onward.audit.store import AMOUNTS
 from onward.base.errors import OnwardError
 from onward.base.secrets import mask
 from onward.base.text import clip, some
 from onward.proof.checkpoints import Checkpoint
 from onward.runner import repository
-from onward.runner.meter import TOKENS
 from onward.runner.site import Site
 from onward.runner.stops import RESUME, Stop
 from onward.runner.territory import within
@@ -68,7 +68,7 @@ def usage_record(site: Site, subject: str, outcome: str) -> dict[str, Any]:
     spent = run.meter.of(subject)
     record = {"event": "usage", "run": run.receipt.id, "job": job["id"], "outcome": outcome}
     record |= {"worker": run.options.worker, "model": job["model"] or None, "sandbox": run.sandbox.name}
-    record |= {name: spent.get(name) for name in ("turns", "requests", *TOKENS, "cost")}
+    record |= {name: spent.get(name) for name in ("turns", "requests", *AMOUNTS)}
     record["seconds"] = round(run.receipt.spent["seconds"] - job["began"], 1)
     return record | {name: job[name] for name in ("undone", "said") if job.get(name)}
 

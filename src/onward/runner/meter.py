@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from onward.audit.store import TOKENS
 from onward.base import clock
 from onward.base.userdirs import project_state
 from onward.runner.options import Options, flag
@@ -14,7 +15,6 @@ from onward.runner.receipt import Receipt
 from onward.runner.stops import Stop
 
 TURNS = "turns.jsonl"  # in the project's state folder: a line for each turn of every run
-TOKENS = ("input", "cached", "cache_write", "output")
 Say = Callable[[str], object]
 
 # Each counter, the option that caps it, and the stop that it causes.
@@ -29,13 +29,17 @@ _LIMITS = {
 
 
 class Usage(NamedTuple):
-    """None is `unknown`. `input` leaves out the tokens that were read from the cache or written to it."""
-
     input: int | None = None
     cached: int | None = None
     cache_write: int | None = None
     output: int | None = None
     cost: float | None = None
+
+
+def usage_of(counts: Iterable[int | None]) -> Usage:
+    """From counts in the order of `TOKENS`. None is unknown, and `input` leaves out the cache's share."""
+    fresh, cached, written, output = counts
+    return Usage(fresh, cached, written, output)
 
 
 def usage_line(counts: dict[str, Any]) -> str:
@@ -92,8 +96,9 @@ class Meter:
 
     def turn(self, subject: str, model: str, usage: Usage, *, turns: int = 1, guess: int = 0) -> None:
         """Record a reply. Where it reports no usage, `guess` counts towards the token limit."""
-        counts = usage._replace(cost=self._priced(usage) if usage.cost is None else usage.cost)._asdict()
-        known = [counts[name] for name in TOKENS if counts[name] is not None]
+        counts = {name: getattr(usage, name) for name in TOKENS}
+        known = [count for count in counts.values() if count is not None]
+        counts["cost"] = self._priced(usage) if usage.cost is None else usage.cost
         with self.receipt.lock:
             self.add(subject, turns=turns, tokens=sum(known) if known else guess, **counts)
             self.receipt.save()

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from onward.bank.layout import Bank
 from onward.base.text import some
 from onward.project.workspace import Workspace
 from onward.runner.custody import Custody
@@ -15,7 +16,7 @@ from onward.runner.options import Options
 from onward.runner.receipt import Receipt, run_folder
 from onward.runner.repository import Surroundings
 from onward.runner.sandbox.shell import Sandbox
-from onward.runner.territory import survey
+from onward.runner.territory import Territory, survey
 
 
 class Run(NamedTuple):
@@ -28,6 +29,11 @@ class Run(NamedTuple):
     surroundings: Surroundings
     say: Say
     mine: frozenset[str]
+    origin: Territory | None = None  # in a worktree, the user's own checkout
+
+    def survey(self, bank: Bank) -> Territory:
+        found = survey(bank, self.options.sandbox_write, self.surroundings.obeyed, self.options.sandbox_read)
+        return found._replace(origin=self.origin)
 
 
 class Site:
@@ -35,10 +41,7 @@ class Site:
 
     def __init__(self, run: Run, project: Workspace) -> None:
         self.run, self.root, self.folder = run, project.root, run_folder(project.root)
-        options = run.options
-        self.territory = survey(
-            project.bank, options.sandbox_write, run.surroundings.obeyed, options.sandbox_read
-        )
+        self.territory = run.survey(project.bank)
         self.custody = Custody(project.bank)
         self.undone: list[str] = []  # the forbidden changes so far
         self._start, self.actor = project.start_folder, project.actor

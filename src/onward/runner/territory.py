@@ -43,6 +43,7 @@ class Territory(NamedTuple):
     ignored: list[str]  # as git lists them: a folder ends in a slash
     lasting: list[str]  # globs of ignored files that may be changed
     audit: str = ""  # the location of the audit's folder, which may be in another checkout
+    origin: Territory | None = None  # in a run's worktree, the user's own checkout
 
     def is_protected(self, path: str) -> bool:
         return self.protection()(path)

@@ -16,6 +16,7 @@ from onward.base.text import some
 from onward.plan.waves import Scheduler
 from onward.project import worktrees
 from onward.project.workspace import Workspace
+from onward.proof.checkouts import redirection
 from onward.runner import choosing
 from onward.runner.choosing import Scope
 from onward.runner.custody import Custody
@@ -30,6 +31,7 @@ from onward.runner.team.mainline import Mainline
 from onward.runner.team.remote import Remote
 
 _PARTING_SECONDS = 10
+_SEARCH_PATHS = ("PATH", "VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH")
 
 
 class Team:
@@ -184,17 +186,21 @@ class Team:
         if is_new:
             worktrees.fill(self.mainline.root, root)
             Custody(self.mainline.project(root).bank).forget()  # of an earlier worktree in this place
-        run, before = self.run._replace(mine=frozenset()), self.run.surroundings.environment
-        moved = {
-            name: worktrees.relocated(before[name], self.mainline.root, root)
-            for name in ("PATH", "VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH")
-            if name in before
+        main, given = self.mainline.root, self.run.surroundings
+        environment = given.environment | {
+            name: worktrees.relocated(given.environment[name], main, root)
+            for name in given.environment.keys() & _SEARCH_PATHS
         }
-        if (environment := before | moved) != before:
-            surroundings = run.surroundings._replace(environment=environment)
-            run = run._replace(surroundings=surroundings, sandbox=choose_sandbox(run.options, environment))
-        obeyed = [worktrees.relocated(each, self.mainline.root, root) for each in run.surroundings.obeyed]
-        self.furnished[root] = run._replace(surroundings=run.surroundings._replace(obeyed=obeyed))
+        sandbox = choose_sandbox(self.run.options, environment)
+        for variables in (sandbox.variables, environment):
+            variables |= redirection(root, variables.get("PYTHONPATH", ""))
+        obeyed = [worktrees.relocated(each, main, root) for each in given.obeyed]
+        self.furnished[root] = self.run._replace(
+            sandbox=sandbox,
+            surroundings=given._replace(environment=environment, obeyed=obeyed),
+            mine=frozenset(),
+            origin=self.run.survey(self.mainline.project().bank),
+        )
 
     def _lane(self, subject: str) -> Lane:
         run = self.furnished.get(self.lanes[subject]["root"], self.run)

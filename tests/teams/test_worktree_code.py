@@ -1,0 +1,52 @@
+"""Checks in a worktree test its own code, wherever the project is installed."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+# As setuptools installs a package that is not under src/.
+FINDER = """import sys, importlib.util
+class _EditableFinder:
+    @classmethod
+    def find_spec(cls, name, path=None, target=None):
+        return importlib.util.spec_from_file_location(name, %r) if name == "answer" else None
+sys.meta_path.append(_EditableFinder)
+"""
+IS_ONE = "python -c 'import answer; assert answer.VALUE == 1'"
+IS_TWO = IS_ONE.replace("1", "2")
+
+
+def install(repo, environment, monkeypatch, *, by_finder=False):
+    """Commit a module, and install it editable in a new environment, which is put on PATH."""
+    repo.write("src/answer/__init__.py", "VALUE = 1\n")
+    repo.write(".gitignore", ".venv/\n__pycache__/\n")
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+    (packages,) = environment.glob("lib/*/site-packages")
+    (packages / "finder.py").write_text(FINDER % str(repo.root / "src/answer/__init__.py"))
+    (packages / "project.pth").write_text("import finder\n" if by_finder else f"{repo.root}/src\n")
+    monkeypatch.setenv("PATH", f"{environment}/bin{os.pathsep}{os.environ['PATH']}")
+    repo.commit()
+    return packages
+
+
+@pytest.mark.parametrize(
+    ("sandbox", "place", "by_finder"),
+    [
+        ("none", "outside", False),
+        ("none", "outside", True),
+        ("bubblewrap", "outside", False),
+        ("bubblewrap", ".venv", False),
+    ],
+)
+def test_a_parallel_run_proves_the_worktrees_code(crew, tmp_path, monkeypatch, sandbox, place, by_finder):
+    if sandbox != "none" and not shutil.which("bwrap"):
+        pytest.skip("bubblewrap is not installed")
+    environment = crew.repo.root / place if place == ".venv" else tmp_path / place
+    packages = install(crew.repo, environment, monkeypatch, by_finder=by_finder)
+    before = (packages / "project.pth").read_text()
+    task = crew.task("a", f"echo 'VALUE = 2' > src/answer/__init__.py; {IS_TWO} || exit 1", check=IS_TWO)
+    crew.repo.text("run", "--parallel", "2", "--no-review", *crew.options, "--sandbox", sandbox)
+    assert crew.repo.task(task)["proof"] == "proven" and (packages / "project.pth").read_text() == before
