@@ -126,11 +126,13 @@ def test_checkpoints_outlive_the_cache_and_gc(repo, project, is_named):
 
 def test_packs_are_joined_and_lose_nothing(repo, project, monkeypatch, isolated):
     monkeypatch.setattr(checkpoints, "_MAX_PACKS", 3)
+    monkeypatch.setattr(checkpoints, "_LOOSE_SECONDS", -60)
     for number in range(6):
         repo.write("a.txt", f"{number}\n")
         repo.commit()
         checkpoint(project, f"v{number}")
     assert len(list(isolated.rglob("*.pack"))) <= 3
+    assert len(list(isolated.rglob("objects/??/*"))) <= 4  # those of the checkpoints since the last joining
     shutil.rmtree(repo.root / ".git")
     repo.git("init", "-q")
     for kept in list_checkpoints(project):

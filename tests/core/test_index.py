@@ -116,3 +116,19 @@ def test_updates_agree_with_a_fresh_index(repo):
         fresh.bank.cache = None
         assert project.list() == fresh.list()
         assert sorted(project.status().problems) == sorted(fresh.status().problems)
+
+
+def test_changes_of_state_alone_agree_with_a_fresh_index(repo):
+    rng, project, rules = random.Random(2), onward.open(repo.root), set()
+    after, states = {"1": "2", "2": "M01.1", "3": "M09.9", "4": "M01.1"}, dict.fromkeys("1234", "+")
+    repo.write("onward/memory-bank/milestone.md", "## M01 - One\n\n## M02 - Two\n\n**Dependencies.** M01.4\n")
+    repo.rows("| M02.e Later | `[ ]` | |", milestone="M02")
+    for _ in range(60):
+        states[rng.choice("1234")] = rng.choice("+++X ~")
+        repo.rows(*(f"| M01.{key} Task | `[{states[key]}]` | Depends on: {after[key]} |" for key in states))
+        fresh = onward.open(repo.root)
+        fresh.bank.cache = None
+        assert project.list() == fresh.list()
+        assert project.status()._asdict() == fresh.status()._asdict()
+        rules |= {problem.rule for problem in project.status().problems}
+    assert rules == {"dependency-cycle", "missing-dependency"}

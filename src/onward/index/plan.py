@@ -17,6 +17,7 @@ CREATE TABLE tasks(
 CREATE INDEX tasks_by_id ON tasks(id, state);
 CREATE INDEX tasks_by_key ON tasks(key);
 CREATE INDEX tasks_by_state ON tasks(path, state, line, id);
+CREATE INDEX superseded_tasks ON tasks(notes) WHERE state = 'historical';
 CREATE TABLE deps(path, line, milestone, name, target TEXT COLLATE NOCASE, bare);
 CREATE INDEX deps_by_row ON deps(path, line, target);
 CREATE INDEX deps_by_target ON deps(target);
@@ -26,8 +27,10 @@ CREATE TABLE documents(path, line, id, kind, title, fields, outcome, delivered);
 CREATE INDEX documents_by_id ON documents(id);
 CREATE INDEX documents_by_path ON documents(path);
 CREATE TABLE needs(path, line, milestone, target TEXT COLLATE NOCASE);
+CREATE INDEX needs_by_path ON needs(path);
 CREATE INDEX needs_by_milestone ON needs(milestone);
 CREATE TABLE listed(path, line, id, retired);
+CREATE INDEX listed_by_path ON listed(path);
 CREATE INDEX listed_by_id ON listed(id);
 CREATE TABLE milestones(
     id TEXT COLLATE NOCASE, path PRIMARY KEY, title, kind, rank NOT NULL, outcome, delivered, retired NOT NULL,
@@ -50,14 +53,10 @@ def plan_index(bank: Bank) -> Index:
         )
 
     def load(database: Database, files: Files) -> None:
+        from onward.index.plan_link import link_files
         from onward.index.plan_load import load_file
 
-        for path, text in files:
-            load_file(database, bank, path, text)
+        reshaped = [path for path, text in files if load_file(database, bank, path, text)]
+        link_files(database, is_reshaped=bool(reshaped))
 
-    def link(database: Database) -> None:
-        from onward.index.plan_link import link_files
-
-        link_files(database)
-
-    return Index(bank.root, bank.cache, "plan-3", _SCHEMA, [Source(SOURCE, scan, load)], link)
+    return Index(bank.root, bank.cache, "plan-4", _SCHEMA, [Source(SOURCE, scan, load)])

@@ -34,7 +34,7 @@ UPDATE deps SET target = coalesce(
 WHERE bare
 """
 _WAITING = """
-UPDATE milestones SET waiting = 1 WHERE NOT retired AND EXISTS (
+UPDATE milestones SET waiting = NOT waiting WHERE retired = 0 AND waiting != EXISTS (
     SELECT 1 FROM needs n WHERE n.milestone IN (milestones.id, substr(milestones.id, 1, instr(milestones.id, '-') - 1))
     AND NOT EXISTS (SELECT 1 FROM milestones WHERE id = n.target AND delivered)
     AND NOT EXISTS (SELECT 1 FROM tasks WHERE id = n.target AND state = 'completed'))
@@ -112,10 +112,16 @@ LIMIT 1
 """
 
 
-def link_files(database: Database) -> None:
-    database.execute("DELETE FROM problems WHERE source = ?", (_SOURCE,))
-    for statement in ("DELETE FROM milestones", _MILESTONES, _BARE_NAMES, _WAITING):
+def link_files(database: Database, *, is_reshaped: bool) -> None:
+    """Starting and finishing tasks leaves the plan's shape as it is, and cannot break a sound plan."""
+    was_broken = database.execute("DELETE FROM problems WHERE source = ?", (_SOURCE,)).rowcount
+    for statement in (*("DELETE FROM milestones", _MILESTONES) * is_reshaped, _BARE_NAMES, _WAITING):
         database.execute(statement)
+    if is_reshaped or was_broken:
+        _find_problems(database)
+
+
+def _find_problems(database: Database) -> None:
     for rule, sql, fix in _RULES:
         found = [Problem(rule, path, line, message, fix) for path, line, message in database.execute(sql)]
         report(database, _SOURCE, found)
@@ -127,7 +133,7 @@ def link_files(database: Database) -> None:
 def dependency_edges(database: Database) -> dict[str, list[str]]:
     """What each open task and milestone waits for."""
     edges: dict[str, list[str]] = {}
-    for waiter, awaited in database.execute(_EDGES):
+    for waiter, awaited in sorted(database.execute(_EDGES)):
         edges.setdefault(waiter, []).append(awaited)
     return edges
 

@@ -5,31 +5,45 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Sequence
+from itertools import compress, count
 from zlib import crc32
 
 from onward.bank import milestones
 from onward.bank.fields import Field, fields
 from onward.bank.layout import HISTORY, HISTORY_INDEX, MILESTONES, STAGES, TECH_STACK, Bank
-from onward.bank.names import AGGREGATE, MILESTONE_ID, status_file
-from onward.bank.status import Columns, StatusReader, damage, unclear_dependency
+from onward.bank.names import AGGREGATE, MILESTONE_ID, OPEN_STATES, status_file
+from onward.bank.status import Columns, Row, StatusReader, damage, unclear_dependency
 from onward.bank.tables import Table
 from onward.base.errors import Problem
 from onward.base.markdown import Document
 from onward.index.plan import SOURCE
 from onward.index.store import Database, forget, report
 
-_TABLES = ("documents", "needs", "listed", "candidates", "lanes", "stages", "harnesses")
-_BETWEEN = "\x1e"
+_LINKED = ("documents", "needs", "listed")
+_TABLES = (*_LINKED, "candidates", "lanes", "stages", "harnesses")
+_BETWEEN, _NOT_REUSABLE = "\x1e", "?"
 _QUALIFIED = re.compile(rf"(?:{MILESTONE_ID}|{AGGREGATE})\.", re.IGNORECASE)
 
 
-def load_file(database: Database, bank: Bank, path: str, text: str | None) -> None:
+def load_file(database: Database, bank: Bank, path: str, text: str | None) -> bool:
+    """Say whether the plan's shape changed: its IDs, their places and dependencies, or a task reopened."""
+    before = _outline(database, path)
     forget(database, path, *_TABLES)
-    name = path.rpartition("/")[2]
     if text is None:
         forget(database, path, "tasks", "deps", "reusable")
-        return
-    file = _File(database, path, Document(text))
+        return True
+    _load(file := _File(database, path, Document(text)), bank)
+    return file.is_reshaped or _outline(database, path) != before
+
+
+def _outline(database: Database, path: str) -> list[object]:
+    return [
+        database.execute(f"SELECT * FROM {table} WHERE path = ?", (path,)).fetchall() for table in _LINKED
+    ]
+
+
+def _load(file: _File, bank: Bank) -> None:
+    path, name = file.path, file.path.rpartition("/")[2]
     in_history = path.startswith(bank.path(HISTORY))
     if path == bank.path(MILESTONES):
         file.load_milestones()
@@ -54,6 +68,7 @@ def load_file(database: Database, bank: Bank, path: str, text: str | None) -> No
 class _File:
     def __init__(self, database: Database, path: str, document: Document) -> None:
         self.database, self.path, self.document = database, path, document
+        self.is_reshaped = False  # by its rows
 
     def report(self, problems: Iterable[Problem]) -> None:
         report(self.database, SOURCE, problems)
@@ -108,7 +123,7 @@ class _File:
 
     def _load_tasks(self, reader: StatusReader, *, retired: bool) -> None:
         """Rows that have not moved or changed stay, so that an edit costs little in a long file."""
-        # For each line of the file, its table's layout and its text if the row there can be reused.
+        # For each line of the file that is a task: its table's layout and its text, or that it cannot be reused.
         stored = self.database.execute("SELECT lines FROM reusable WHERE path = ?", (self.path,)).fetchone()
         lines, first = reader.document.lines, reader.offset + 1
         old = stored[0].split(_BETWEEN) if stored else []
@@ -117,27 +132,25 @@ class _File:
         layouts: dict[int, str] = {}
 
         def changed_rows(table: Table, columns: Columns) -> list[int]:
-            layout, changed = json.dumps(columns), []
-            mark = str(crc32(layout.encode()))
+            layout = json.dumps(columns)
+            mark, changed = str(crc32(layout.encode())), []
             for at in table.rows:
-                if old[at + first] == mark + lines[at]:
-                    new[at + first] = old[at + first]
+                if (was := old[at + first]) == mark + lines[at]:
+                    new[at + first], old[at + first] = was, ""
                 else:
                     layouts[at] = layout
                     changed.append(at)
             return changed
 
         rows = list(reader.rows(changed_rows))
-        known = self.database.execute("SELECT json_group_array(line) FROM tasks WHERE path = ?", (self.path,))
-        gone = [
-            (self.path, line) for line in json.loads(known.fetchone()[0]) if not any(new[line : line + 1])
-        ]
-        for table in ("tasks", "deps"):
-            self.database.executemany(f"DELETE FROM {table} WHERE path = ? AND line = ?", gone)
+        self._drop_rows(list(compress(count(), old)), rows)
         troubled = {problem.line for problem in reader.problems}
         for row in rows:
-            if not row.derived and row.line not in troubled and _BETWEEN not in lines[row.line - first]:
-                new[row.line] = str(crc32(layouts[row.line - first].encode())) + lines[row.line - first]
+            text = lines[row.line - first]
+            is_reusable = not (row.derived or row.line in troubled or _BETWEEN in text)
+            new[row.line] = (
+                str(crc32(layouts[row.line - first].encode())) + text if is_reusable else _NOT_REUSABLE
+            )
         self.database.execute("REPLACE INTO reusable VALUES (?, ?)", (self.path, _BETWEEN.join(new)))
         tasks, deps = [], []
         for row in rows:
@@ -149,6 +162,22 @@ class _File:
         self._insert("tasks", tasks)
         self._insert("deps", deps)
         self.report(problem for problem in reader.problems if not retired or problem.rule == "malformed-row")
+
+    def _drop_rows(self, lines: list[int], successors: list[Row]) -> None:
+        chosen, given = (
+            "WHERE path = ? AND line IN (SELECT value FROM json_each(?))",
+            (self.path, json.dumps(lines)),
+        )
+        dropped = self.database.execute(
+            f"SELECT line, id, clauses, state FROM tasks {chosen}", given
+        ).fetchall()
+        for table in ("tasks", "deps"):
+            self.database.execute(f"DELETE FROM {table} {chosen}", given)
+        was = {line: (name, json.loads(said).get("after")) for line, name, said, _ in dropped}
+        closed = {line for line, _, _, state in dropped if state not in OPEN_STATES}
+        self.is_reshaped = was != {row.line: (row.id, row.clauses.get("after")) for row in successors} or any(
+            row.line in closed and row.state in OPEN_STATES for row in successors
+        )
 
     def _describe(self, line: int, milestone: str, kind: str, title: str, said: list[Field]) -> None:
         described = json.dumps(milestones.described(said))

@@ -11,7 +11,7 @@ from onward.base.text import one_line
 from onward.plan import rules
 from onward.plan.model import Task
 from onward.plan.writer import PlanWriter
-from onward.project.workspace import Workspace
+from onward.project.workspace import Workspace, steady
 
 _FIRST_TITLE = "General work"
 _FIRST_SPEC = (
@@ -19,6 +19,7 @@ _FIRST_SPEC = (
 )
 
 
+@steady
 def add(
     project: Workspace,
     title: str,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from onward.bank.layout import MILESTONES, TECH_STACK
@@ -16,9 +15,9 @@ from onward.plan.model import Task
 from onward.plan.view import Plan
 from onward.project import budgeting, claiming, reading, remarks, verdicts
 from onward.project.guarding import Work, pins_now
-from onward.project.workspace import Workspace
+from onward.project.workspace import Workspace, steady
 from onward.proof.budget import rounds
-from onward.proof.checkpoints import preserve
+from onward.proof.checkpoints import preserving
 from onward.proof.checks import Check, distinct, own_checks
 from onward.proof.evidence import Record
 from onward.proof.pins import Finding
@@ -30,10 +29,9 @@ if TYPE_CHECKING:
 Echo = Callable[[bytes], object]
 
 # Loaded while git scans a large tree, the surest first.
-_NEEDED_NEXT = (
-    "onward.plan.writer",
-    "onward.index.plan_load",
-    "onward.index.plan_link",
+_FOR_WRITING = ("onward.plan.writer", "onward.index.plan_load", "onward.index.plan_link")
+_FOR_CLOSING = (
+    *_FOR_WRITING,
     "onward.proof.testguard",
     "onward.proof.testguard.compare",
     "tree_sitter",
@@ -58,17 +56,18 @@ class Done(NamedTuple):
     remarks: Sequence[str] = ()
 
 
+@steady
 def start(project: Workspace, name: str | None = None, *, take: bool = False) -> Task:
     """Begin a task, by default the next one. `take` takes it over from whoever started it."""
-    task = project.task(name) if name else reading.next_task(project).task
-    if not task:
-        raise OnwardError("nothing-ready", "no task is ready", "see why with `onward next`")
-    if task.is_open:
-        budgeting.require_budget(project, task)
     worktree = Worktree(project.bank)
-    now = worktree.snapshot(keep=True)  # before the lock: git may be slow
-    preserve(worktree, now.tree)
-    with claiming.taking(project) as claim, project.writing() as writer:
+    with Background(lambda: worktree.snapshot(keep=True)) as scanning:  # before the lock: git may be slow
+        task = project.task(name) if name else reading.next_task(project).task
+        if not task:
+            raise OnwardError("nothing-ready", "no task is ready", "see why with `onward next`")
+        if task.is_open:
+            budgeting.require_budget(project, task)
+        now = scanning.result(importing=_FOR_WRITING)
+    with preserving(worktree, now.tree), claiming.taking(project) as claim, project.writing() as writer:
         task = (None if name else reading.next_task(project).task) or project.task(task.id)
         rules.require_state(task, "start")
         _require_ready(project, writer.plan, task)
@@ -96,6 +95,7 @@ def baseline(project: Workspace, task: Task, *, echo: Echo | None = None) -> lis
     return runs
 
 
+@steady
 def check(project: Workspace, name: str | None = None, *, echo: Echo | None = None) -> Checked:
     """Run a task's checks or, with no task named or in progress, the project's. A failure raises."""
     from onward.project.detaching import require_idle
@@ -122,6 +122,7 @@ def run_checks(project: Workspace, task: Task | None, echo: Echo | None) -> Chec
     return Checked(task, runs, findings)
 
 
+@steady
 def done(
     project: Workspace,
     name: str | None = None,
@@ -139,26 +140,35 @@ def done(
 
     if waive is not None and not waive.strip():
         raise UsageError("a waiver needs a reason", 'write `--waive "REASON"`')
-    task = named_or_current(project, name, "done")
-    if task.proof in ("proven", "waived"):
-        return Done(task, [], *_what_follows(project, task))
-    claiming.require_here(project, task)
-    require_idle(project, task, wait)
-    runner = project.runner(task.id, echo)
-    runner.accepts_no_tests = bool(waive)
-    with Background(lambda: runner.worktree.snapshot(keep=True)) as scanning:
+    if wait:
+        require_idle(project, named_or_current(project, name, "done"), wait)
+    worktree = Worktree(project.bank)
+    with Background(lambda: worktree.snapshot(keep=True)) as scanning:
+        task = named_or_current(project, name, "done")
+        if task.proof in ("proven", "waived"):
+            return Done(task, [], *_what_follows(project, task))
+        claiming.require_here(project, task)
+        require_idle(project, task)
+        runner = project.runner(task.id, echo)
+        runner.worktree, runner.accepts_no_tests = worktree, bool(waive)
         if task.is_open or task.state == "completed":
             _require_own(project, task)
             budgeting.require_budget(project, task)
         checks = _closing_checks(project, project.plan(), task)
         head = git.head(project.root)
-        work = Work(project, task, runner.worktree, scanning.result(importing=_NEEDED_NEXT), head)
+        work = Work(project, task, worktree, scanning.result(importing=_FOR_CLOSING), head)
     work, runs, findings = _prove(work, checks, runner, bool(waive))
     records = [run.record() for run in runs if not run.reused]
     verdicts.require_sign_off(work, runs, records)
-    preserving = Background(lambda: preserve(runner.worktree, work.now.tree))
     if findings:
         records.append(verdicts.waiver(waive or "", findings))
+    with preserving(worktree, work.now.tree):
+        _close(project, task, checks, [*records, verdicts.closing_record(work, runs, findings)])
+        task, said = project.task(task.id), remarks.on_success(project, work, runs)
+        return Done(task, runs, *_what_follows(project, task), findings, said)
+
+
+def _close(project: Workspace, task: Task, checks: list[Check], records: list[Record]) -> None:
     with project.writing() as writer:
         fresh = project.task(task.id)
         if (_closing_checks(project, writer.plan, fresh), fresh.clauses) != (checks, task.clauses):
@@ -166,13 +176,7 @@ def done(
             raise OnwardError("changed", message, f"run `onward done {task.id}` again")
         if fresh.state != "completed":
             writer.edit(fresh, state="completed")
-        project.record(task.id, *records, verdicts.closing_record(work, runs, findings))
-    said = remarks.on_success(project, work, runs)
-    task = project.task(task.id)
-    following = _what_follows(project, task)
-    with suppress(OSError):  # the task is closed by now, and the next call copies what this one could not
-        preserving.result()
-    return Done(task, runs, *following, findings, said)
+        project.record(task.id, *records)
 
 
 def _what_follows(project: Workspace, task: Task) -> tuple[Task | None, str]:

@@ -11,7 +11,7 @@ from onward.base.errors import OnwardError, Problem, UsageError, did_you_mean
 from onward.base.text import clip, some
 from onward.plan.model import Milestone, Progress, Task, Wait
 from onward.plan.view import Plan
-from onward.project.workspace import Workspace
+from onward.project.workspace import Workspace, steady
 from onward.proof.claims import Claim, Claims
 from onward.proof.evidence import Record
 
@@ -79,8 +79,10 @@ class Status(NamedTuple):
     candidates: list[dict[str, Any]]
     problems: list[Problem]
     claims: list[Claim]  # those of other worktrees
+    stopped_run: str | None  # how an unattended run stopped, if it waits to be resumed
 
 
+@steady
 def next_task(project: Workspace) -> Next:
     """The caller's work in progress, else the first ready task, else what each open task waits for."""
     plan = project.plan()
@@ -156,6 +158,7 @@ def list_tasks(
     return project.with_proof(plan, plan.tasks(states=states, milestone=named, retired=all or bool(named)))
 
 
+@steady
 def status(project: Workspace) -> Status:
     """Progress, with proven and claimed work told apart."""
     from onward.proof.ledger import Ledger
@@ -165,6 +168,7 @@ def status(project: Workspace) -> Status:
     completed = plan.completed_ids()
     proof = {kind: len(ledger.with_proof(kind).intersection(completed)) for kind in ("proven", "waived")}
     held = [plan.tasks(states=[state], limit=MAX_LISTED) for state in ("in_progress", "blocked")]
+    claims = list(claimed(project, plan).values())
     return Status(
         bank=project.bank.folder or ".",
         states={state: sum(each.states.get(state, 0) for each in progress) for state in MARKERS},
@@ -177,8 +181,15 @@ def status(project: Workspace) -> Status:
         stages=plan.outlook("stages"),
         candidates=plan.outlook("candidates"),
         problems=plan.problems() + ledger.index.problems(),
-        claims=list(claimed(project, plan).values()),
+        claims=claims,
+        stopped_run=_stopped_run(project) if held[0] or claims else None,
     )
+
+
+def _stopped_run(project: Workspace) -> str | None:
+    from onward.runner.unfinished import unfinished_run
+
+    return run[1] if (run := unfinished_run(project)) else None
 
 
 def next_command(task: Task | None, remaining: int = 0, *, waits: Sequence[Wait] = ()) -> str:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from onward.bank.layout import Bank, find_bank
 from onward.base.errors import OnwardError
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from onward.proof.evidence import Evidence, Record
     from onward.proof.runs import Confine, Echo, Runner
 
+Verb = TypeVar("Verb", bound=Callable[..., object])
 _FEW = 50  # up to this many tasks, reading their evidence files beats checking the ledger
 
 
@@ -29,6 +30,7 @@ class Workspace:
     def __init__(self, path: str | os.PathLike[str] = ".", *, actor: str | None = None) -> None:
         self.start_folder = os.path.realpath(path)
         self._actor = actor
+        self._looked_at: dict[str, Any] | None = None  # what a `steady` verb has read since the last write
         self.confine: Confine | None = None  # set while checks run on code that a worker wrote
         # For the audit: how the request came, what it was, and a name for it.
         self.door, self.operation, self.request = "python", "", os.urandom(6).hex()
@@ -57,13 +59,27 @@ class Workspace:
     def settings(self) -> Settings:
         from onward.index.settings import read_settings
 
-        return read_settings(self.bank)
+        settings: Settings = self._look("settings", lambda: read_settings(self.bank))
+        return settings
 
     def plan(self) -> Plan:
         """The plan as the files have it now."""
+        self._look("plan", self._refresh_plan)
+        return self._plan
+
+    def _refresh_plan(self) -> None:
         self.bank.settle()
         self._plan.index.refresh()
-        return self._plan
+
+    def _look(self, what: str, read: Callable[[], object]) -> Any:
+        seen = {} if self._looked_at is None else self._looked_at
+        if what not in seen:
+            seen[what] = read()
+        return seen[what]
+
+    def _forget(self, news: object = None) -> None:
+        if self._looked_at:
+            self._looked_at.clear()
 
     @cached_property
     def _plan(self) -> Plan:
@@ -79,6 +95,8 @@ class Workspace:
 
         self.settings()  # a bank of a newer format is not written to
         with self.bank.change() as change:
+            self._forget()
+            self.bank.once_landed(self._forget, ())
             yield (writer := PlanWriter(self.bank, self.plan(), change))
             self.bank.once_landed(self._audit, writer.observed)
 
@@ -144,3 +162,18 @@ class Workspace:
         """The task with this ID or unique suffix, as it is now."""
         plan = self.plan()
         return self.with_proof(plan, [plan.task(name)])[0]
+
+
+def steady(verb: Verb) -> Verb:
+    """Spare a verb from looking at every file again and again: it looks once, and anew in and after `writing`."""
+
+    @wraps(verb)
+    def run(project: Workspace, *arguments: object, **options: object) -> object:
+        outer = project._looked_at
+        project._looked_at = {} if outer is None else outer
+        try:
+            return verb(project, *arguments, **options)
+        finally:
+            project._looked_at = outer
+
+    return cast("Verb", run)

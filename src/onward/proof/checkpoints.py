@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import json
 import os
+import time
 from contextlib import suppress
 from typing import NamedTuple
 from zlib import crc32
 
 from onward.base.errors import OnwardError
 from onward.base.files import read_located, remove, write_atomic
+from onward.base.meanwhile import Background
 from onward.base.userdirs import project_state
 from onward.proof.tree import Worktree
 
 _MAX_PACKS = 40
+_LOOSE_SECONDS = 14 * 24 * 3600
+_PACKING = ("--quiet", "--non-empty", "--window=0", "--compression=1")
 
 
 class Checkpoint(NamedTuple):
@@ -36,24 +40,45 @@ def preserve(worktree: Worktree, tree: str) -> None:
     if (last := read_located(marker, marker)) == tree:
         return
     os.makedirs(folder, exist_ok=True)
-    pack = ("pack-objects", "--quiet", "--non-empty", "--window=0", "--compression=1", f"{folder}/pack")
     try:
         wanted = f"{tree}\n^{last}\n" if last else f"{tree}\n"
-        worktree.git(*pack, "--revs", "--missing=allow-any", stdin=wanted.encode())
+        options = (*_PACKING, "--revs", "--missing=allow-any")
+        worktree.git("pack-objects", *options, f"{folder}/pack", stdin=wanted.encode())
     except OnwardError:
         remove(marker)  # the store is damaged or full: work goes on, and the next call copies everything
         return
     write_atomic(marker, tree.encode())
     packs = [name for name in os.listdir(folder) if name.startswith("pack-") and name.endswith(".pack")]
-    if len(packs) <= _MAX_PACKS:
-        return
-    with suppress(FileNotFoundError):  # another worktree is joining them
-        smaller = sorted(packs, key=lambda name: os.path.getsize(os.path.join(folder, name)))[:-1]
-        joined = worktree.git(*pack, "--stdin-packs", stdin="\n".join([*smaller, ""]).encode(), check=False)
-        for name in smaller:
-            if joined and joined.decode().strip() not in name:
-                for suffix in (".idx", ".pack", ".rev"):
-                    remove(os.path.join(folder, name.removesuffix(".pack") + suffix))
+    if len(packs) > _MAX_PACKS:
+        with suppress(FileNotFoundError):  # another worktree is doing the same
+            _join(worktree, folder, packs)
+            _drop_unpreserved(worktree.env["GIT_OBJECT_DIRECTORY"])
+
+
+def _join(worktree: Worktree, folder: str, packs: list[str]) -> None:
+    smaller = sorted(packs, key=lambda name: os.path.getsize(os.path.join(folder, name)))[:-1]
+    names = "\n".join([*smaller, ""]).encode()
+    joined = worktree.git(
+        "pack-objects", *_PACKING, "--stdin-packs", f"{folder}/pack", stdin=names, check=False
+    )
+    for name in smaller:
+        if joined and joined.decode().strip() not in name:
+            for suffix in (".idx", ".pack", ".rev"):
+                remove(os.path.join(folder, name.removesuffix(".pack") + suffix))
+
+
+def _drop_unpreserved(store: str) -> None:
+    """All that is preserved is in packs. A loose object only serves the command that wrote or touched it."""
+    from glob import escape, glob
+
+    for location in glob(os.path.join(escape(store), "??", "*")):
+        if time.time() - os.path.getmtime(location) > _LOOSE_SECONDS:
+            remove(location)
+
+
+def preserving(worktree: Worktree, tree: str) -> Background[None]:
+    """Preserve a tree during a `with` block. If that fails, the snapshot lasts as long as git keeps its parts."""
+    return Background(lambda: preserve(worktree, tree))
 
 
 def save(worktree: Worktree, checkpoint: Checkpoint) -> None:

@@ -14,6 +14,7 @@ from onward.base.errors import OnwardError
 from onward.base.files import locate, relative, remove
 from onward.base.text import some, tail
 from onward.proof import logs, output
+from onward.proof.checkouts import redirected
 from onward.proof.checks import Check
 from onward.proof.evidence import Record
 from onward.proof.tree import Snapshot, Worktree
@@ -152,7 +153,7 @@ class Runner:
         remove(self._receipt(check.command, check.folder))
         if self.echo:
             self.echo(f"$ {check.command}\n".encode())
-        shell = system.shell(check.command)
+        shell = system.shell(redirected(self.bank.root, check.command))
         with self.confine(shell, folder) if self.confine else nullcontext(shell) as arguments:
             code, seconds, end = process.run(
                 arguments, folder=folder, timeout=check.timeout, log=log, echo=self.echo
