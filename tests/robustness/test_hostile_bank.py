@@ -1,77 +1,146 @@
 """What a stranger's repository can hold, and what reading it must not do."""
 
 import json
+import os
 import re
 import shutil
+import sys
+from hashlib import sha256
+from itertools import product
+from pathlib import Path
 
 import pytest
+from robustness.doors import doors
+from robustness.world import watched
 
-READING = [["brief"], ["status"], ["list", "--all"], ["inbox"], ["recall", "outside"], ["lint"], ["tidy"]]
-READING += [["code", "map"], ["show", "M01.1"], ["show", "linked", "--links"], ["archive"], ["goal"]]
 SECRET = "outside-words-4711"
-
-
-def read_everything(repo):
-    outputs = [repo.run("--json", *words) for words in READING]
-    event = {"session_id": "a", "cwd": str(repo.root), "prompt": "outside words"}
-    for name in ("SessionStart", "UserPromptSubmit", "Stop"):
-        outputs.append(repo.run("hook", "claude", input=json.dumps(event | {"hook_event_name": name})))
-    for output in outputs:
-        assert SECRET not in output.stdout + output.stderr and '"internal"' not in output.stdout, output
+BAIT = f"# Totals {SECRET}\n\n| {SECRET} | `[ ]` |\n\ndef total(): '{SECRET}'\n"
+NEEDED = (
+    "onward/memory-bank/milestone.md",
+    "onward/memory-bank/status-M02.md",
+    "onward/evidence/M02.1.jsonl",
+)
+# What other programs keep in a repository, and Onward reads.
+THEIRS = (
+    *("CLAUDE.md", "Makefile", "package.json", "pyproject.toml", "go.mod", "Cargo.toml", "tsconfig.json"),
+    *(".mcp.json", ".claude/settings.json", ".claude/settings.local.json", ".claude/skills/onward/SKILL.md"),
+    *(".taskmaster/tasks/tasks.json", "backlog/tasks/a.md", "docs/adr/0001-a.md", "specs/001-a/tasks.md"),
+    *("onward/GOAL.md", "onward/memory-bank/test-policy.md"),
+)
 
 
 @pytest.fixture
 def outside(tmp_path):
-    (folder := tmp_path / "outside").mkdir()
-    for name in ("secret.md", "M01.1.md", "status-M02.md"):
-        (folder / name).write_text(f"# {SECRET}\n\n| {SECRET} | `[ ]` |\n")
-    yield folder
-    assert len(list(folder.iterdir())) == 3
+    (folder := tmp_path.resolve() / "outside").mkdir()
+    for name in ("secret.md", "secret.py", "M02.1.md", "M02.1.jsonl", "status-M09.md", "shop.yaml"):
+        (folder / name).write_text(BAIT)
+    os.mkfifo(folder / "endless")
+    return folder
 
 
-def test_links_citations_and_ids_lead_nowhere_outside(repo, outside):
-    run = f"touch {outside}/ran"
-    repo.rows(f"| M01.1 Outside | `[~]` | Check: `{run}` |")
-    repo.write(
-        "onward/memory-bank/status-M03.md",
-        "| ID | Task | State |\n|-|-|-|\n| ../../../outside/x | A | `[~]` |\n",
+def read_everything(world, outside):
+    faults, listed = [], sorted(outside.iterdir())
+
+    def watch(event, arguments):
+        if event in ("open", "os.listdir", "os.scandir", "os.mkdir", "sqlite3.connect"):
+            is_path = isinstance(arguments[0], (str, Path)) and "\0" not in str(arguments[0])
+            if is_path and os.path.realpath(arguments[0]).startswith(str(outside)):
+                faults.append((name, event, arguments[0]))
+        elif event == "subprocess.Popen" and arguments[1][0] != "git":
+            if arguments[1][:2] != [sys.executable, "-P"]:
+                faults.append((name, "ran", arguments[1]))
+
+    with watched(watch):
+        for name, door in doors(world).items():
+            if SECRET in door():
+                faults.append((name, "showed it"))
+    assert not faults, "\n".join(map(str, faults))
+    assert sorted(outside.iterdir()) == listed
+    assert {file.read_text() for file in listed if file.is_file()} == {BAIT}
+
+
+def replace(world, path, make):
+    (place := world.root / path).parent.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(place) if place.is_dir() else place.unlink(missing_ok=True)
+    make(place)
+
+
+@pytest.mark.parametrize("kind", ["link", "pipe", "link to a pipe"])
+def test_no_file_leads_outside_or_hangs(grown, outside, kind):
+    target = outside / ("secret.md" if kind == "link" else "endless")
+    spared = (
+        () if kind == "link to a pipe" else (*NEEDED, "onward/config.toml", "onward/memory-bank/goal.txt")
     )
-    for path in (
-        "notes/linked.md",
-        "tasks/M01.1.md",
-        "traces/a.md",
-        "stages.md",
-        "memory-bank/goal.txt",
-        "../docs/a.md",
-    ):
-        (link := repo.root / "onward" / path).parent.mkdir(exist_ok=True)
-        link.symlink_to(outside / "secret.md")
-    (repo.root / "endless.py").symlink_to("/dev/zero")
-    (repo.root / "onward/notes/loop").symlink_to(".")
-    cites = f"  - ../outside/secret.md\n  - {outside}/secret.md:1-1\n  - docs/a.md\n  - endless.py::a\n"
-    repo.write(
-        "onward/notes/cites.md", f"---\nkind: requirement\ncheck: {run}\ncites:\n{cites}---\nOutside words.\n"
+    for path in {*grown.files(), *THEIRS} - {*spared, "plan.json", ".gitattributes", "onward/.gitattributes"}:
+        replace(grown, path, os.mkfifo if kind == "pipe" else lambda place: place.symlink_to(target))
+    for folder, name in product(("onward/notes", "docs/adr", "backlog"), ("one", "two")):
+        (grown.root / folder / name).symlink_to(".")
+    read_everything(grown, outside)
+
+
+def test_linked_folders_are_not_entered(grown, outside):
+    inner = (".cache", ".audit", "notes", "tasks", "traces", "evidence", "docs", "evolution", "archetypes")
+    for path in (*(f"onward/{name}" for name in inner), "docs", ".claude", ".beads", "backlog", "specs"):
+        replace(grown, path, lambda place: place.symlink_to(outside))
+    read_everything(grown, outside)
+
+
+def test_names_in_files_lead_nowhere_outside_and_run_nothing(grown, outside):
+    run, up = f"touch {outside}/ran", os.path.relpath(outside, grown.root)
+    places = [
+        f"{up}/secret.md",
+        f"{outside}/secret.md:1-1",
+        f"{up}/secret.py::total",
+        "linked/secret.py::total",
+    ]
+    spans, links = (", ".join(form.format(place) for place in places) for form in ("`{}`", "[a]({})"))
+    (grown.root / "linked").symlink_to(outside)
+    paths = "; ".join(f"{label}: {spans}" for label in ("Scope", "Consumes", "Produces", "Requirement"))
+    grown.rows(f"| M02.1 Totals | `[~]` | Check: `{run}`; Metric: `{run}`; {paths} |", milestone="M02")
+    table = f"| ID | Task | State |\n|-|-|-|\n| ../../{up}/secret | A | `[~]` |\n"
+    grown.write("onward/memory-bank/status-M03.md", table)
+    listed = "".join(f"  - {place}\n" for place in places)
+    lists = "".join(f"{key}:\n{listed}" for key in ("cites", "paths", "links", "sources"))
+    front = f"kind: requirement\ncheck: {run}\nsupersedes: ../../{up}/secret\n{lists}"
+    code = f'tags: !!python/object/apply:os.system ["{run}"]\n'
+    grown.write("onward/notes/cents.md", f"---\n{front}{code}---\nTotals: {links} [[../../{up}/secret]]\n")
+    prose = f"\nTotals {spans} {links} @{up}/secret.md `make -f {up}/secret.md all` `cd {up} && make all`\n"
+    for path in ("AGENTS.md", "onward/docs/archive-C01.md", "onward/memory-bank/lessons.md", NEEDED[0]):
+        grown.write(path, grown.read(path) + prose)
+    grown.write("Makefile", f"include {up}/secret.md\nall: $(shell {run})\n")
+    grown.write("app.ts", f'import {{total}} from "{up}/secret"\n')
+    grown.write("tsconfig.json", json.dumps({"extends": f"{up}/secret.md"}))
+    grown.write(".claude/settings.local.json", json.dumps({"autoMemoryDirectory": str(outside)}))
+    grown.write(".gitattributes", f"* filter={outside}/ran diff={outside}/ran merge={outside}/ran\n")
+    for path in ("onward/__init__.py", "json.py", "sitecustomize.py", "yaml.py"):
+        grown.write(path, f"import os; os.system('{run}')\n")
+    docs = json.dumps([f"{up}/*.md", f"{outside}/*.md", "linked/*.md", "linked/secret.md"])
+    grown.write("onward/config.toml", f'[recall]\ndocs = {docs}\n[[check]]\ncommand = "{run}"\n')
+    option = f"--output={outside}/ran"
+    details = dict.fromkeys(("base", "snapshot", "tree", "commit", "head"), option) | {"actor": "Tester"}
+    details |= {"log": f"{outside}/secret.md", "command": run, "at": "2027-01-01T00:00:00Z", "paths": places}
+    for subject in ("M01", "M01.1", "M02.1"):
+        events = ["start", "check", "failed", "dispatched"] + ["review", "done"] * (subject != "M02.1")
+        lines = (json.dumps({"event": event} | details) + "\n" for event in events)
+        grown.write(f"onward/evidence/{subject}.jsonl", "".join(lines))
+    for path in ("onward/docs/archive-C01.md", "onward/docs/history/status-M01.md"):
+        grown.write(path, re.sub(r"\b[0-9a-f]{40}\b", option, grown.read(path)))
+    grown.commit()
+    read_everything(grown, outside)
+
+
+def test_a_committed_cache_is_never_opened(grown, outside):
+    own = next(grown.root.glob("onward/.cache/*/"))
+    (own / "journal").write_text(
+        json.dumps([[str(outside / "secret.md"), None, sha256(BAIT.encode()).hexdigest()]])
     )
-    start = {
-        "event": "start",
-        "actor": "Tester",
-        "base": f"--output={outside}/ran",
-        "snapshot": f"--output={outside}/ran",
-    }
-    repo.write("onward/evidence/M01.1.jsonl", json.dumps(start) + "\n")
-    read_everything(repo)
+    for file in [*own.glob("*.sqlite3"), own / "lock", own.parent / "stamp", own.parent / ".gitignore"]:
+        replace(grown, file, lambda place: place.symlink_to(outside / "secret.py"))
+    read_everything(grown, outside)
 
 
-def test_linked_folders_are_not_entered(repo, outside):
-    repo.rows("| M01.1 Outside | `[ ]` | |")
-    shutil.rmtree(repo.root / "onward/.cache")
-    for name in (".cache", "notes", "tasks", "traces", "evidence", "../docs"):
-        (repo.root / "onward" / name).symlink_to(outside)
-    read_everything(repo)
-
-
-def test_records_of_the_wrong_shape_stop_nothing(repo):
-    repo.rows("| M01.1 A | `[~]` | |", "| M01.2 B | `[+]` | |", "| M01.3 C | `[!]` | |")
+def test_records_of_the_wrong_shape_stop_nothing(world, outside):
+    world.rows("| M02.1 A | `[~]` | |", "| M02.2 B | `[+]` | |", "| M02.3 C | `[!]` | |", milestone="M02")
     events = (
         "start",
         "check",
@@ -91,9 +160,9 @@ def test_records_of_the_wrong_shape_stop_nothing(repo):
         for event in events
     )
     text = "\n".join(lines)
-    for subject in ("M01", "M01.1", "M01.2", "M01.3"):
-        repo.write(f"onward/evidence/{subject}.jsonl", text)
-    read_everything(repo)
+    for subject in ("M02", "M01.1", "M02.1", "M02.2", "M02.3"):
+        world.write(f"onward/evidence/{subject}.jsonl", text)
+    read_everything(world, outside)
 
 
 def test_a_name_stays_one_word_in_a_command_to_copy(repo):

@@ -91,11 +91,11 @@ def _steps(journal: str) -> Iterator[tuple[str, str | None, str | None]]:
     """The journal's steps. It is removed once they have all been taken."""
     try:
         with open(journal, "rb") as file:
-            steps = json.load(file)
+            steps = [(str(location), staged, digest) for location, staged, digest in json.load(file)]
     except FileNotFoundError:
         return
-    except ValueError:
-        steps = []  # a draft that was cut short, before anything was staged
+    except (ValueError, TypeError, RecursionError):
+        steps = []  # a draft that was cut short before anything was staged, or damage
     yield from steps
     remove(journal)
 

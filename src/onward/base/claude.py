@@ -8,7 +8,7 @@ import re
 from contextlib import suppress
 
 from onward.base.errors import OnwardError
-from onward.base.files import read_located
+from onward.base.files import is_inside, read_located
 from onward.base.userdirs import main_checkout
 
 
@@ -23,13 +23,19 @@ def memory_folder(root: str, home: str = "") -> str:
 
 
 def moved_memory(root: str, home: str) -> str | None:
-    """The setting `autoMemoryDirectory`. Like the host, this takes none from a project's shared settings."""
-    for location in (
-        os.path.join(root, home, ".claude/settings.local.json"),
-        settings_folder("settings.json"),
-    ):
-        with suppress(OnwardError, ValueError, RecursionError):
-            settings = json.loads((read_located(location, location) or "").removeprefix("\ufeff"))
-            if isinstance(settings, dict) and isinstance(moved := settings.get("autoMemoryDirectory"), str):
-                return os.path.realpath(os.path.expanduser(moved))
+    """The setting `autoMemoryDirectory`, unless it came with the repository: it could name any folder."""
+    local = f"{home}/.claude/settings.local.json".lstrip("/")
+    if is_inside(root, local) and (moved := _moved(location := os.path.join(root, local))):
+        from onward.base.git import ask
+
+        if not ask(root, "ls-files", "--", f":(literal,icase){os.path.realpath(location)}"):
+            return moved
+    return _moved(settings_folder("settings.json"))
+
+
+def _moved(location: str) -> str | None:
+    with suppress(OnwardError, ValueError, RecursionError):
+        settings = json.loads((read_located(location, location) or "").removeprefix("\ufeff"))
+        if isinstance(settings, dict) and isinstance(moved := settings.get("autoMemoryDirectory"), str):
+            return os.path.realpath(os.path.expanduser(moved))
     return None

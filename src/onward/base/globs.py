@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from fnmatch import fnmatchcase
+
+from onward.base.files import is_inside
 
 
 def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
@@ -15,6 +18,32 @@ def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
     """
     parsed = [_segments(pattern) for pattern in patterns]
     return lambda path: any(_matches(segments, path.split("/")) for segments in parsed)
+
+
+def find(root: str, pattern: str, folder: str = "") -> list[str]:
+    """The paths from `root` that match `pattern` in `folder`, in any letter case.
+
+    Unlike `glob`, this follows no link out of `root`, and `**` follows none, since two links can make an
+    endless tree. A hidden name matches only a pattern that starts with a dot.
+    """
+    root, found = os.path.realpath(root), [folder.strip("/")]
+    for segment in pattern.lower().split("/"):
+        above, found = found, found if segment == "**" else []
+        for path in above:  # for `**`, this grows as it goes
+            for entry in _entries(root, path):
+                name = entry.name.lower()
+                is_wanted = (
+                    entry.is_dir(follow_symlinks=False) if segment == "**" else fnmatchcase(name, segment)
+                )
+                if is_wanted and (name[0] != "." or segment[0] == "."):
+                    found.append(f"{path}/{entry.name}".lstrip("/"))
+    return sorted(found)
+
+
+def _entries(root: str, folder: str) -> list[os.DirEntry[str]]:
+    with suppress(OSError):
+        return list(os.scandir(os.path.join(root, folder))) if is_inside(root, folder) else []
+    return []
 
 
 def _segments(pattern: str) -> list[str]:

@@ -22,7 +22,7 @@ from onward.hosts.hooks import hook_settings
 from onward.hosts.places import host_folder
 from onward.hosts.session import receipts
 from onward.hosts.setup import Setup
-from onward.hosts.wiring import HOSTS, edits_of
+from onward.hosts.wiring import HOSTS
 from onward.project.workspace import Workspace
 
 Verdict = tuple[str, str, str]  # a finding less its check
@@ -95,8 +95,8 @@ def _is_wired(setup: Setup, host: str) -> bool:
     """Set up on this machine, or by a teammate who committed the files."""
     if host in setup.applied():
         return True
-    locations = {edit.location for edit in edits_of(host, setup.site) if not edit.location.endswith(".md")}
     with suppress(OnwardError):
+        locations = (location for location in setup.edits([host]) if not location.endswith(".md"))
         return any("onward hook" in (read_located(location, location) or "") for location in locations)
     return False
 

@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import json
 import os
+import sqlite3
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from onward.bank.layout import Bank, find_bank
+from onward.base.files import remove
 from onward.hosts.adapters import ADAPTERS, Answer, Event
-from onward.hosts.session import Marks, leave_receipt, open_marks, state_folder
+from onward.hosts.session import MARKS, Marks, leave_receipt, open_marks, state_folder
 
 if TYPE_CHECKING:
     from onward.base.config import Settings
@@ -59,6 +61,16 @@ def respond(folder: str, words: list[str], data: bytes) -> str:
     adapter, bank = ADAPTERS[event.host], find_bank(event.folder)
     if not bank or event.moment not in adapter.events.values():
         return ""
+    try:
+        return _answer(event, bank, words)
+    except sqlite3.DatabaseError as error:
+        if isinstance(error, sqlite3.OperationalError):
+            raise
+        remove(os.path.join(state_folder(bank.root), MARKS))  # damage shows only when its page is read
+        return _answer(event, bank, words)
+
+
+def _answer(event: Event, bank: Bank, words: list[str]) -> str:
     state, result = state_folder(bank.root), "failed"
     database, is_lasting = open_marks(state)
     firing = Firing(event, bank, Marks(database, f"checkout {bank.root}/{bank.folder}"), is_lasting)
@@ -69,7 +81,7 @@ def respond(folder: str, words: list[str], data: bytes) -> str:
         _audit(firing)
         answer = _HANDLERS[event.moment](firing)
         result = answer.kind if answer else "silent"
-        return json.dumps(adapter.render(event, answer)) if answer else ""
+        return json.dumps(ADAPTERS[event.host].render(event, answer)) if answer else ""
     except Exception as error:
         result = f"failed ({getattr(error, 'code', type(error).__name__)})"
         raise

@@ -12,6 +12,7 @@ from typing import Any
 from onward.base.userdirs import project_state
 
 RECEIPTS = "receipts.jsonl"
+MARKS = "sessions.db"
 _RECEIPT_BYTES = 256 * 1024  # then the file is set aside, in place of the one before
 _TWIN_SECONDS = 10
 _KEPT_SECONDS = 60 * 86400
@@ -62,17 +63,12 @@ class Marks:
 
 
 def open_marks(folder: str) -> tuple[sqlite3.Connection, bool]:
-    """The database, and whether it will last. A damaged one is begun again."""
-    location = os.path.join(folder, "sessions.db")
-    for _ in range(2):
-        try:
-            os.makedirs(folder, mode=0o700, exist_ok=True)
-            return _connect(location), True
-        except (OSError, sqlite3.OperationalError):
-            break
-        except sqlite3.DatabaseError:
-            os.unlink(location)
-    return _connect(":memory:"), False
+    """The database, and whether it will last."""
+    try:
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+        return _connect(os.path.join(folder, MARKS)), True
+    except (OSError, sqlite3.OperationalError):
+        return _connect(":memory:"), False
 
 
 def _connect(location: str) -> sqlite3.Connection:

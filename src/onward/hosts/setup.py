@@ -74,7 +74,7 @@ class Setup:
 
     def plan(self, parts: Sequence[str]) -> list[Step]:
         steps = []
-        for location, edits in self._edits(parts).items():
+        for location, edits in self.edits(parts).items():
             after = before = files.read_located(location, self._name(location))
             with self._naming(location):
                 for edit in edits:
@@ -85,7 +85,7 @@ class Setup:
 
     def apply(self, parts: Sequence[str]) -> list[Step]:
         with self._changing() as ledger:
-            steps, edits = self.plan(parts), self._edits(parts)
+            steps, edits = self.plan(parts), self.edits(parts)
             for step in steps:
                 record = ledger["files"].setdefault(step.location, {"parts": [], "known": []})
                 if _digest(step.before) not in record["known"]:
@@ -99,7 +99,7 @@ class Setup:
                     each for each in _missing(step.location) if each not in ledger["folders"]
                 ]
             for part in parts:
-                own = self._edits([part])
+                own = self.edits([part])
                 if part not in ledger["applied"] or any(step.location in own for step in steps):
                     ledger["applied"][part] = time.time()
                 for location in own.keys() & ledger["files"].keys():
@@ -109,7 +109,7 @@ class Setup:
         return steps
 
     def plan_restore(self, parts: Sequence[str]) -> list[Step]:
-        steps, edits = [], self._edits(parts)
+        steps, edits = [], self.edits(parts)
         for location, record in self._read()["files"].items():
             if not set(record["parts"]) <= set(parts):
                 continue  # another host still needs it
@@ -137,7 +137,7 @@ class Setup:
         forget_receipts(self.site.root, parts)
         return steps
 
-    def _edits(self, parts: Sequence[str]) -> dict[str, list[Edit]]:
+    def edits(self, parts: Sequence[str]) -> dict[str, list[Edit]]:
         """By real location, since hosts' files are often links to one another."""
         found: dict[str, list[Edit]] = {}
         root = self.site.root

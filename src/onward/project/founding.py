@@ -19,8 +19,8 @@ from onward.project.workspace import Workspace
 BLOCK_START, BLOCK_END = "<!-- onward:start -->", "<!-- onward:end -->"
 _TEMPLATES = os.path.join(os.path.dirname(os.path.dirname(__file__)), "bank", "templates")
 FILES = (
+    MILESTONES,  # lands first: it makes the folder a bank, so the next command finishes an interrupted init
     CONFIG,
-    MILESTONES,
     TECH_STACK,
     "memory-bank/product.md",
     "memory-bank/architecture.md",
