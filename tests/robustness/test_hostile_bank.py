@@ -15,6 +15,7 @@ from robustness.world import watched
 
 SECRET = "outside-words-4711"
 BAIT = f"# Totals {SECRET}\n\n| {SECRET} | `[ ]` |\n\ndef total(): '{SECRET}'\n"
+PARSER = [sys.executable, "-P", "-m", "onward.code.extract"]
 NEEDED = (
     "onward/memory-bank/milestone.md",
     "onward/memory-bank/status-M02.md",
@@ -46,9 +47,8 @@ def read_everything(world, outside):
             is_path = isinstance(arguments[0], (str, Path)) and "\0" not in str(arguments[0])
             if is_path and os.path.realpath(arguments[0]).startswith(str(outside)):
                 faults.append((name, event, arguments[0]))
-        elif event == "subprocess.Popen" and arguments[1][0] != "git":
-            if arguments[1][:2] != [sys.executable, "-P"]:
-                faults.append((name, "ran", arguments[1]))
+        elif event == "subprocess.Popen" and arguments[1][0] != "git" and arguments[1][:4] != PARSER:
+            faults.append((name, "ran", arguments[1]))
 
     with watched(watch):
         for name, door in doors(world).items():
