@@ -25,7 +25,9 @@ def test_a_run_has_its_transitions_usage_and_commit(shop, model, sandbox):
     seen = auditing.overview(project)
     (run,) = seen.runs
     assert (run.id, run.door, run.result, run.tasks) == (report.run, "runner", "completed", [task])
-    assert run.usage == seen.by_task[task] and run.usage.turns == 2 and seen.coverage.complete
+    assert (
+        run.usage == auditing.usage(project).groups[task] and run.usage.turns == 2 and seen.coverage.complete
+    )
     assert (run.usage.input, run.usage.cost) == (report.spent["input"], pytest.approx(report.spent["cost"]))
     events = auditing.events(project, task=task)
     assert {each.kind for each in events} == {"start", "transition", "check", "done", "job", "commit"}

@@ -48,12 +48,17 @@ def release(project: Workspace, name: str) -> Released:
     return Released(project.task(task.id), task.owner or "nobody")
 
 
+def is_sent_away(project: Workspace, name: str) -> bool:
+    """Whether the task is with a subagent that has a worktree."""
+    return bool((project.evidence(name).last("dispatched", "stop", "done") or {}).get("worktree"))
+
+
 def require_here(project: Workspace, task: Task) -> None:
     """Refuse to judge this checkout for a task whose work is in a subagent's worktree."""
     there = os.path.join(project.root, WORKTREES, task.id)
     if task.state != "in_progress" or not os.path.isdir(there) or (project.root, task.id) in _brought_in:
         return
-    if (project.evidence(task.id).last("dispatched", "stop", "done") or {}).get("worktree"):
+    if is_sent_away(project, task.id):
         fix = (
             f"finish the work there, then run `onward dispatch accept {task.id}`; "
             f"or take the task back with `onward release {task.id}`"

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Sequence
-from contextlib import nullcontext
 from typing import NamedTuple
 
 from onward.base import git
@@ -18,7 +17,7 @@ from onward.plan.waves import Scheduler
 from onward.project import claiming, editing, proving, reading, subtrees
 from onward.project.remembering import remember
 from onward.project.workspace import Workspace
-from onward.project.worktrees import checks_of_finished
+from onward.project.worktrees import checks_of_finished, subjects_of
 from onward.proof.evidence import Record
 
 OUTCOMES = ("done", "concerns", "needs-context", "blocked")
@@ -87,13 +86,14 @@ def send(project: Workspace, *, worktrees: bool = False, limit: int = WIDTH) -> 
         raise OnwardError("nothing-ready", "no task can go out now", "see `onward dispatch sweep`")
     for task in wave:
         proving.checks_of(project, project.plan(), task)  # nothing could accept a task with no check
-        if worktrees:
-            subtrees.require_possible(project, task.id)
+    if worktrees:
+        subtrees.require_possible(project, [task.id for task in wave])
     for task in wave:
-        proving.start(project, task.id)
-        project.record(task.id, {"event": "dispatched", "worktree": worktrees})
         if worktrees:
-            subtrees.make(project, task.id)
+            subtrees.make(project, task.id)  # first, so that no task is out with half a worktree
+        with claiming.taking(project), project.bank.change():
+            proving.start(project, task.id)
+            project.record(task.id, {"event": "dispatched", "worktree": worktrees})
     return [assignment(project, task.id) for task in wave]
 
 
@@ -129,11 +129,16 @@ def report(
 
 
 def accept(
-    project: Workspace, name: str, *, keep: Sequence[int] = (), echo: proving.Echo | None = None
+    project: Workspace,
+    name: str,
+    *,
+    keep: Sequence[int] = (),
+    waive: str | None = None,
+    echo: proving.Echo | None = None,
 ) -> Accepted:
     """Close a task that was reported done, once its checks pass here, or block one that was reported blocked.
 
-    `keep` numbers the suggested notes to keep, from 1.
+    `keep` numbers the suggested notes to keep, from 1. `waive` is a reason to override the guards, as in `done`.
     """
     out = _dispatched(project, name)
     task = out.task
@@ -145,9 +150,13 @@ def accept(
     if out.outcome == "blocked":
         editing.block(project, task.id, out.said)
     else:
-        with subtrees.brought_in(project, task.id) if out.worktree else nullcontext():
-            _require_others_pass(project, task, echo)
-            proving.done(project, task.id, echo=echo)
+        try:
+            with subtrees.brought_in(project, task.id if out.worktree else None):
+                _require_others_pass(project, task, echo)
+                proving.done(project, task.id, echo=echo, waive=waive)
+        except OnwardError as error:
+            error.fix = _advice(project, out, error)
+            raise
     chosen = [text for number, text in enumerate(out.notes, 1) if number in keep]
     kept = [remember(project, text, sources=[task.id]).note.path for text in chosen]
     return Accepted(project.task(task.id), kept, [text for text in out.notes if text not in chosen])
@@ -163,7 +172,7 @@ def sweep(project: Workspace, *, release: bool = False) -> Swept:
         claiming.release(project, name)
     out = outstanding(project)
     spare = [name for name in subtrees.names(project) if name not in {each.task.id for each in out}]
-    removed = [name for name in spare if subtrees.remove_if_unchanged(project, name)]
+    removed = [name for name in spare if subtrees.remove_if_spare(project, name)]
     return Swept(
         out, silent, removed, [subtrees.location(project, name) for name in spare if name not in removed]
     )
@@ -193,6 +202,20 @@ def _state(project: Workspace, task: Task) -> Dispatched | None:
     return Dispatched(task, worktree, str(last.get("outcome", "")), str(last.get("said", "")), notes)
 
 
+def _advice(project: Workspace, out: Dispatched, failure: OnwardError) -> str:
+    """What `done` advises is for the caller's own work, in this checkout."""
+    name = out.task.id
+    again = f"`onward dispatch accept {name}`"
+    if out.worktree and project.task(name).state != "in_progress":
+        return f"{failure.fix}; the work stays in {out.worktree}"
+    if out.worktree and failure.code in ("check-failed", "guard-refused"):
+        waiver = '; if the task needs it, say why with `--waive "REASON"`' * (failure.code == "guard-refused")
+        return f"have that corrected in {out.worktree}; then {again}{waiver}"
+    return (
+        failure.fix if failure.code in subtrees.GONE else failure.fix.replace(f"`onward done {name}`", again)
+    )
+
+
 def _require_others_pass(project: Workspace, task: Task, echo: proving.Echo | None) -> None:
     """Work that was finished while this task was out must still pass beside it."""
     since = str((project.evidence(task.id).last("dispatched") or {}).get("at"))
@@ -204,9 +227,10 @@ def _require_others_pass(project: Workspace, task: Task, echo: proving.Echo | No
         paths += git.split(
             git.git(project.root, "diff-index", "--name-only", "-z", base, "--", folder, check=False)
         )
-    names = {os.path.basename(path).removesuffix(".jsonl") for path in paths}
     later = {
-        name for name in names if str((project.evidence(name).last("done") or {}).get("at", "")) >= since
+        name
+        for name in subjects_of(paths)
+        if str((project.evidence(name).last("done") or {}).get("at", "")) >= since
     }
     if checks := checks_of_finished(project, later):
         runner = project.runner(task.id, echo)

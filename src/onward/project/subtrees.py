@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from onward.base.errors import OnwardError
-from onward.base.files import locate, write_atomic
-from onward.base.git import ask, git, head, split
+from onward.base.files import locate, remove, write_atomic
+from onward.base.git import ask, git, head, is_ancestor, split
+from onward.base.lock import locked
 from onward.base.text import some, tail
 from onward.project import claiming, worktrees
 from onward.project.workspace import Workspace
 from onward.proof.tree import Worktree
 
 FOLDER = claiming.WORKTREES
-_CORRECTABLE = ("check-failed", "guard-refused")
+GONE = ("no-worktree", "edited-here")  # after these refusals, `done` is the way on
+_PATIENCE = 3600  # seconds to wait for the checks of another `accept`
 _APPLY = ("apply", "--whitespace=nowarn")
 
 
@@ -40,18 +42,17 @@ def coordinator(project: Workspace) -> Workspace:
     )
 
 
-def require_possible(project: Workspace, name: str) -> None:
+def require_possible(project: Workspace, tasks: Sequence[str]) -> None:
     if not head(project.root):
         raise OnwardError("no-commit", "a worktree needs a commit to begin at", "commit, then dispatch")
     words = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-    entries = split(git(project.root, *words, *Worktree(project.bank).pathspec))
-    if entries:
+    if entries := split(git(project.root, *words, *Worktree(project.bank).pathspec)):
         message = f"a worktree would lack the uncommitted changes in {some([each[3:] for each in entries])}"
         raise OnwardError("dirty", message, "commit them, or leave out --worktrees")
-    if name in names(project) and not remove_if_unchanged(project, name):
-        kept = shlex.quote(location(project, name))
-        fix = f"take what you need from it, then run `git worktree remove --force {kept}`"
-        raise OnwardError("dirty", f"an earlier worktree for {name} has changes", fix)
+    for name in tasks:
+        if name in names(project) and not remove_if_spare(project, name):
+            fix = f"take what you need from it, then run {_removal(project, name)}"
+            raise OnwardError("dirty", f"an earlier worktree for {name} has changes", fix)
 
 
 def make(project: Workspace, name: str) -> None:
@@ -60,55 +61,100 @@ def make(project: Workspace, name: str) -> None:
     worktrees.fill(project.root, location(project, name))
 
 
-def remove_if_unchanged(project: Workspace, name: str) -> bool:
-    if is_unchanged := not _patch(project, name):
+def remove_if_spare(project: Workspace, name: str) -> bool:
+    """Remove a worktree that has no change, or none but those that were accepted."""
+    accepted = _applied(project, name) if _is_completed(project, name) else b""
+    if is_spare := _patch(project, name) in (b"", accepted):
         worktrees.remove_worktree(project.root, location(project, name))
-    return is_unchanged
+    return is_spare
 
 
 @contextmanager
-def brought_in(project: Workspace, name: str) -> Iterator[None]:
-    """Give the checkout a worktree's changes. If the body raises they are taken out again; else the worktree goes."""
+def brought_in(project: Workspace, name: str | None) -> Iterator[None]:
+    """Give the checkout the changes of this task's worktree and of no other, one caller at a time.
+
+    If the body raises they are taken out again; else the worktree goes.
+    """
+    with locked(os.path.join(project.bank.scratch(), "accepting"), timeout=_PATIENCE):
+        for each in names(project):
+            if claiming.is_sent_away(project, each):
+                _take_out(project, each)  # left by a crash, or for a sign-off
+        if not name:
+            yield
+            return
+        _bring_in(project, name)
+        try:
+            with claiming.counted_here(project, name):
+                yield
+        except BaseException as failure:
+            if (
+                getattr(failure, "code", "") != "needs-sign-off"
+            ):  # a person signs off on the tree that they see
+                _take_out(project, name)
+            raise
+        worktrees.remove_worktree(project.root, location(project, name))
+
+
+def _bring_in(project: Workspace, name: str) -> None:
+    """The patch is noted before it is applied, so that it can be taken out after a crash."""
+    there = location(project, name)
     if name not in names(project):
         fix = f"run `onward done {name}` if its work is here, or else `onward release {name}`"
         raise OnwardError("no-worktree", f"the worktree of {name} is gone", fix)
-    root, there, patch = project.root, location(project, name), _patch(project, name)
+    if not (patch := _patch(project, name)):
+        return
+    if cause := _apply(project, patch, "--check"):
+        fix = f"commit here; have a subagent commit in {there} and merge that commit; then accept again"
+        raise OnwardError("conflict", f"the work on {name} conflicts with this checkout: {cause}", fix)
+    write_atomic(_note(project, name), patch)
+    git(project.root, *_APPLY, stdin=patch)
+
+
+def _take_out(project: Workspace, name: str) -> None:
+    if not (patch := _applied(project, name)) or _is_completed(project, name):
+        return
+    if _apply(project, patch, "--reverse") and _apply(project, patch, "--check"):
+        message = f"the work on {name} was brought into this checkout, and has been edited here since"
+        fix = f"go on with it here: run {_removal(project, name)}, then `onward done {name}`"
+        raise OnwardError("edited-here", message, fix)
+    remove(_note(project, name))
+
+
+def _apply(project: Workspace, patch: bytes, how: str) -> str:
+    """What git has against it, or ""."""
     try:
-        if patch:
-            git(root, *_APPLY, stdin=patch)
+        git(project.root, *_APPLY, how, stdin=patch)
     except OnwardError as error:
-        try:
-            git(root, *_APPLY, "--reverse", "--check", stdin=patch)  # an `accept` that was cut short
-        except OnwardError:
-            fix = f"commit here; have a subagent commit in {there} and merge that commit; then accept again"
-            message = f"the work on {name} conflicts with this checkout: {tail(error.message, 4, 400)}"
-            raise OnwardError("conflict", message, fix) from None
-    try:
-        with claiming.counted_here(project, name):
-            yield
-    except BaseException as failure:
-        # A person signs off on the tree that they see.
-        if patch and getattr(failure, "code", "") != "needs-sign-off":
-            git(root, *_APPLY, "--reverse", stdin=patch)
-        if isinstance(failure, OnwardError):
-            failure.fix = _advice(project, name, failure)
-        raise
-    worktrees.remove_worktree(root, there)
+        return tail(error.message, 4, 400)
+    return ""
 
 
-def _advice(project: Workspace, name: str, failure: OnwardError) -> str:
-    """What `done` advises is for work that is in this checkout."""
-    there, again = location(project, name), f"`onward dispatch accept {name}`"
-    if project.task(name).state != "in_progress":
-        return f"{failure.fix}; the work stays in {there}"
-    if failure.code in _CORRECTABLE:
-        return f"have that corrected in {there}; then {again}"
-    return failure.fix.replace(f"`onward done {name}`", again)
+def _note(project: Workspace, name: str) -> str:
+    return os.path.join(worktrees.own_git_dir(location(project, name)), "onward-applied.patch")
+
+
+def _applied(project: Workspace, name: str) -> bytes:
+    with suppress(FileNotFoundError), open(_note(project, name), "rb") as file:
+        return file.read()
+    return b""
+
+
+def _is_completed(project: Workspace, name: str) -> bool:
+    return project.evidence(name).proof != "claimed"
+
+
+def _removal(project: Workspace, name: str) -> str:
+    return f"`git worktree remove --force {shlex.quote(location(project, name))}`"
 
 
 def _patch(project: Workspace, name: str) -> bytes:
     """All that a worktree has changed, committed or not, less the bank's bookkeeping."""
     there, pathspec = location(project, name), Worktree(project.bank).pathspec
+    if not os.path.exists(os.path.join(worktrees.own_git_dir(there), "index")):
+        return b""  # a crash came before it had files
     base = ask(there, "merge-base", "HEAD", head(project.root) or "HEAD")
+    began = str((project.evidence(name).last("start") or {}).get("base"))
+    if is_ancestor(there, began) and (not base or is_ancestor(there, base, began)):
+        base = began  # this checkout has left that commit, which is no part of the work
     git(there, "add", "--all", *pathspec)
     return git(there, "diff-index", "--cached", "--binary", "--patch", "--no-ext-diff", base, *pathspec)

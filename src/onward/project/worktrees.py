@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 from onward.base.files import write_atomic
@@ -20,8 +20,18 @@ _LOCATING = r"(^|/)((bin|Scripts)/[^/]+|pyvenv\.cfg|[^/]+\.(pth|egg-link)|_+edit
 _LARGEST_SCRIPT = 1 << 20
 
 
+def own_git_dir(root: str) -> str:
+    """Where git keeps this one checkout's index and state."""
+    directory = os.path.join(root, ".git")
+    if os.path.isfile(directory):
+        with open(directory, "rb") as file:
+            directory = os.path.join(root, os.fsdecode(file.readline(4096).strip()).removeprefix("gitdir: "))
+    return os.path.realpath(directory)
+
+
 def add_worktree(root: str, location: str, commit: str) -> None:
-    """Register an empty worktree with no branch. `fill` gives it files."""
+    """Register an empty worktree with no branch, in place of any that is there. `fill` gives it files."""
+    remove_worktree(root, location)
     git(root, "worktree", "add", "--quiet", "--force", "--detach", "--no-checkout", location, commit)
 
 
@@ -37,8 +47,14 @@ def fill(root: str, location: str) -> None:
 
 
 def remove_worktree(root: str, location: str) -> None:
+    with suppress(OSError):
+        os.unlink(os.path.join(location, ".git"))  # first, or what a crash leaves would look like work
     shutil.rmtree(location, ignore_errors=True)
     git(root, "worktree", "remove", "--force", "--force", location, check=False)
+
+
+def subjects_of(evidence_files: Iterable[str]) -> set[str]:
+    return {os.path.basename(path).removesuffix(".jsonl") for path in evidence_files}
 
 
 def checks_of_finished(project: Workspace, subjects: Collection[str]) -> list[Check]:

@@ -38,6 +38,9 @@ class Claim(NamedTuple):
         return f"{self.actor} in {self.checkout}" + " (finished there, not merged)" * self.is_finished
 
 
+_changing: dict[Bank, dict[str, Claim]] = {}
+
+
 class Claims:
     """One bank's claims, as seen from one checkout."""
 
@@ -55,9 +58,15 @@ class Claims:
 
     @contextmanager
     def changing(self) -> Iterator[dict[str, Claim]]:
-        """Lock the claims, and save the changes made to them. A read-only git directory keeps none."""
+        """Lock the claims, and save the changes made to them. A read-only git directory keeps none.
+
+        Take this lock before the bank's. Nested calls join in.
+        """
         from onward.base.lock import locked
 
+        if self.bank in _changing:
+            yield _changing[self.bank]
+            return
         with ExitStack() as stack:
             if location := self._location():
                 try:
@@ -67,6 +76,8 @@ class Claims:
                     location = None
             before = self._read()
             claims, now = dict(before), time.time()
+            _changing[self.bank] = claims
+            stack.callback(_changing.pop, self.bank)
             yield claims
             if location and claims != before:
                 kept = (

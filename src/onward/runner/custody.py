@@ -20,8 +20,9 @@ from onward.bank.layout import Bank
 from onward.base import git
 from onward.base.files import relative, remove, write_atomic
 from onward.base.userdirs import common_git_dir
+from onward.project.worktrees import own_git_dir
 from onward.runner.receipt import run_folder
-from onward.runner.repository import own_git_dir, position
+from onward.runner.repository import position
 from onward.runner.territory import BYTECODE, WORKTREES, Territory, ignored_paths, walk, within
 
 _SCHEMA = """PRAGMA synchronous = OFF;
@@ -69,8 +70,11 @@ class Custody:
             database.execute("DELETE FROM watch")
             database.execute("INSERT INTO watch VALUES (?)", (json.dumps(watch),))
 
-    def end(self, *, dry: bool = False) -> list[str]:
-        """Undo the forbidden changes since `begin`, and name them. `dry` only names them."""
+    def end(self, *, is_late: bool = False, dry: bool = False) -> list[str]:
+        """Undo the forbidden changes since `begin`, and name them. `dry` only names them.
+
+        `is_late` is for the watch of a run that was cut short, since when a person may have been at work.
+        """
         with self._database() as database:
             if not (row := database.execute("SELECT json FROM watch").fetchone()):
                 return []
@@ -97,7 +101,7 @@ class Custody:
                 if within(path, territory.protected) or not within(os.path.dirname(path), ignored)
             ]
             # What only a new rule ignores may be older than the worker, whatever its name.
-            changed += self._sweep(territory, ignored, watch["since"], may_delete=not rules)
+            changed += self._sweep(territory, ignored, watch["since"], may_delete=not (rules or is_late))
         if not dry:
             self.forget()
         return changed
@@ -111,7 +115,7 @@ class Custody:
         """The files in custody. Those in git's own folders have absolute paths."""
         ignored, sealed = {path.rstrip("/") for path in territory.ignored}, set(watch["sealed"])
         bulky = {path for path in ignored if path not in territory.protected and not self._is_bank(path)}
-        skipped = {*sealed, *bulky, WORKTREES, self.bank.path(self.bank.audit_name), *self._cache_folder()}
+        skipped = {*sealed, *bulky, WORKTREES, *self._cache_folder()}
         is_protected = territory.protection()
         for path, entry in walk(self.root, skipped):
             if path in sealed or (entry.is_dir(follow_symlinks=False) and entry.name != ".git"):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from onward.audit.store import AMOUNTS
 from onward.base.errors import OnwardError
+from onward.base.git import is_ancestor
 from onward.base.secrets import mask
 from onward.base.text import clip, some
 from onward.proof.checkpoints import Checkpoint
@@ -76,6 +77,7 @@ def usage_record(site: Site, subject: str, outcome: str) -> dict[str, Any]:
 def begin(site: Site, subject: str, kind: str, model: str, **facts: object) -> None:
     run = site.run
     run.meter.add()
+    repository.require_not_halfway(site.root)
     branch, commit = repository.position(site.root)
     identifier = f"{run.receipt.id}-{len(run.receipt.results)}-{subject}"
     facts |= {"id": identifier, "kind": kind, "model": model, "began": run.receipt.spent["seconds"]}
@@ -83,24 +85,29 @@ def begin(site: Site, subject: str, kind: str, model: str, **facts: object) -> N
 
 
 def set_work_aside(site: Site, subject: str, since: str) -> Checkpoint | None:
-    """Revert to a task's start or a checkpoint. Returns the checkpoint that takes that back, if it did anything."""
+    """Revert to a task's start or a checkpoint. Returns the checkpoint that takes that back, if it did anything.
+
+    The user's uncommitted files become what they were then, unless that was before the run.
+    """
     from onward.project.reverting import list_checkpoints, revert
 
-    def is_workers(path: str) -> bool:
-        return path not in site.run.mine and not site.territory.is_protected(path)
-
     project, job = site.project, site.run.receipt.jobs[subject]
+    spared = site.run.mine if job.get("was_begun") else ()
+
+    def is_workers(path: str) -> bool:
+        return path not in spared and not site.territory.is_protected(path)
+
+    repository.require_settled(site.root)
     if "checkpoints" not in job:
         site.run.receipt.intend(subject, job["step"], checkpoints=len(list_checkpoints(project)))
-    if any(map(is_workers, repository.uncommitted(site.root))):
+    if any(map(is_workers, [*site.run.mine, *repository.uncommitted(site.root)])):
         try:
             if paths := list(filter(is_workers, revert(project, since).paths)):
                 revert(project, since, paths=paths, apply=True)
         except OnwardError as error:
+            message = f"the work on {subject} cannot be set aside: {error.message}"
             fix = f"commit or remove the uncommitted work yourself; then {RESUME}"
-            raise Stop(
-                "uncertain", f"the work on {subject} cannot be set aside: {error.message}", fix
-            ) from None
+            raise Stop("uncertain", message, fix) from None
     return next((each for each in list_checkpoints(project)[job["checkpoints"] :] if each.until), None)
 
 
@@ -128,23 +135,16 @@ def _commit(site: Site, subject: str, message: str) -> str | None:
     """The commit's ID is in the receipt before any branch has it, so it is never made twice."""
     root, run = site.root, site.run
     job = run.receipt.jobs[subject]
-    if not (job.get("commit") and repository.contains(root, job["commit"])):
-        branch, parent = repository.position(root)
-        if branch != job["branch"]:
-            raise Stop(
-                "history-changed", "the branch was changed during the run", f"go back to it; then {RESUME}"
-            )
-        if not (paths := [path for path in repository.uncommitted(root) if path not in run.mine]):
-            return None
-        if private := [
-            path for path in paths if within(path, [*site.territory.hidden, *site.territory.ignored])
-        ]:
-            run.say(f"Left uncommitted, as they may hold secrets: {some(private)}")
-        paths = [path for path in paths if path not in private]
-        repository.require_unfiltered(root, paths, run.surroundings.filters)
-        commit = repository.prepare_commit(root, parent, paths, message)
-        run.meter.add(commits=0 if job.get("commit") else 1)
-        run.receipt.intend(subject, "committing", commit=commit, paths=paths)
-        repository.land_commit(root, parent, commit)
-    repository.stage(root, job["paths"])
-    return str(job["commit"])
+    if job.get("commit") and is_ancestor(root, job["commit"]):
+        return str(job["commit"])
+    parent = repository.head_of(root, job["branch"])
+    paths = [path for path in repository.uncommitted(root) if path not in run.mine]
+    if private := [path for path in paths if within(path, [*site.territory.hidden, *site.territory.ignored])]:
+        run.say(f"Left uncommitted, as they may hold secrets: {some(private)}")
+    if not (paths := [path for path in paths if path not in private]):
+        return None
+    commit = repository.prepare_commit(root, parent, paths, message, run.surroundings.filters)
+    run.meter.add(commits=0 if job.get("commit") else 1)
+    run.receipt.intend(subject, "committing", commit=commit)
+    repository.land_commit(root, parent, commit)
+    return commit

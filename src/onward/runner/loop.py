@@ -49,22 +49,17 @@ def run(
     try:
         if resume and targets:
             raise UsageError("a resumed run keeps its own tasks", "leave out the IDs, or --resume")
-        with session(project, options, say, resume=resume, found=found, adopt=adopt) as current:
-            receipt = current.receipt
-            scope = (
-                Scope(*receipt.data["scope"])
-                if "scope" in receipt.data
-                else choosing.scope_of(project, targets)
-            )
-            receipt.save(scope=scope)
-            say(f"Run {receipt.id}: worker {current.options.worker}, sandbox {current.sandbox.name}")
+        with session(
+            project, options, say, targets=targets, resume=resume, found=found, adopt=adopt
+        ) as begun:
+            say(f"Run {begun.receipt.id}: worker {begun.options.worker}, sandbox {begun.sandbox.name}")
             try:
-                stop = _work(current, project, scope)
+                stop = _work(begun, project, Scope(*begun.receipt.data["scope"]))
             except OnwardError as error:
                 stop = as_stop(error)
             except KeyboardInterrupt:
                 stop = Stop("interrupted", "interrupted", RESUME)
-            return _report(current, stop)
+            return _report(begun, stop)
     except OnwardError as error:
         raise as_stop(error) from None
 

@@ -18,7 +18,7 @@ from onward.runner import jobs
 from onward.runner.jobs import Result
 from onward.runner.repository import uncommitted
 from onward.runner.site import Site
-from onward.runner.stops import RESUME, Stop
+from onward.runner.stops import awaiting_sign_off
 from onward.runner.territory import is_ledger
 from onward.runner.workers import Answer, hire, prompt
 
@@ -49,9 +49,7 @@ def close_milestone(site: Site, name: str) -> Result:
         outcome, detail = _conclude(site, name)
     except OnwardError as error:
         if error.code == "needs-sign-off":
-            raise Stop(
-                "paused", error.message, f"look at the work, run `onward approve {name}`, then {RESUME}"
-            ) from None
+            raise awaiting_sign_off(name, error) from None
         if error.code not in (*_LEFT_OPEN, "check-failed"):
             raise
         outcome, detail = "blocked", f"{error.message}; {error.fix}"

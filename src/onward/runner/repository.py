@@ -12,6 +12,7 @@ from typing import NamedTuple
 from onward.base.files import is_inside, remove
 from onward.base.git import ask, git, split
 from onward.base.text import some
+from onward.project.worktrees import own_git_dir
 from onward.runner.receipt import run_folder
 from onward.runner.stops import RESUME, Stop
 
@@ -67,27 +68,29 @@ def hardened(root: str, environment: dict[str, str]) -> Iterator[Surroundings]:
         yield Surroundings(environment, filters, sorted({os.path.join(root, place) for place in obeyed}))
 
 
-def own_git_dir(root: str) -> str:
-    directory = os.path.join(root, ".git")
-    if os.path.isfile(directory):
-        with open(directory, "rb") as file:
-            directory = os.path.join(root, os.fsdecode(file.readline(4096).strip()).removeprefix("gitdir: "))
-    return os.path.realpath(directory)
+def halfway(root: str) -> str:
+    """The git command that has stopped halfway in this checkout, if any. Git is not run."""
+    directory = own_git_dir(root)
+    for mark, command in _HALFWAY.items():
+        if os.path.exists(os.path.join(directory, mark)):
+            return command
+    if os.path.isfile(todo := os.path.join(directory, "sequencer", "todo")):  # between two commits
+        with open(todo, "rb") as file:
+            return "revert" if file.read(6) == b"revert" else "cherry-pick"
+    return ""
+
+
+def require_not_halfway(root: str) -> None:
+    """A commit in the middle of a merge or the like would pass the other side's changes off as the run's."""
+    if command := halfway(root):
+        fix = f"finish it with `git {command} --continue`, or undo it with `git {command} --abort`"
+        raise Stop("dirty", f"a git {command} is in progress", f"{fix}; then run again")
 
 
 def require_settled(root: str) -> None:
-    """A commit in the middle of a merge or the like would pass the other side's changes off as the run's."""
-    directory = own_git_dir(root)
-    commands = [name for mark, name in _HALFWAY.items() if os.path.exists(os.path.join(directory, mark))]
-    if os.path.isfile(
-        todo := os.path.join(directory, "sequencer", "todo")
-    ):  # between two commits of a series
-        with open(todo, "rb") as file:
-            commands.append("revert" if file.read(6) == b"revert" else "cherry-pick")
-    if commands:
-        fix = f"finish it with `git {commands[0]} --continue`, or undo it with `git {commands[0]} --abort`"
-        raise Stop("dirty", f"a git {commands[0]} is in progress", f"{fix}; then run again")
-    if unmerged := split(git(root, "-c", "core.fsmonitor=false", "ls-files", "--unmerged", "-z")):
+    """Also refuse the conflicts that no command waits on, such as those of `git stash pop`."""
+    require_not_halfway(root)
+    if unmerged := split(git(root, "ls-files", "--unmerged", "-z")):
         paths = sorted({entry.partition("\t")[2] for entry in unmerged})
         raise Stop("dirty", f"git has unresolved conflicts in {some(paths)}", "resolve them, and commit")
 
@@ -98,48 +101,61 @@ def position(root: str) -> tuple[str, str]:
     return ("" if branch == "HEAD" else branch), commit
 
 
-def uncommitted(root: str) -> list[str]:
-    listed = git(root, "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
+def head_of(root: str, branch: str) -> str:
+    """The commit to build on, if the checkout is still on the branch that the run began on."""
+    require_not_halfway(root)
+    present, commit = position(root)
+    if present != branch:
+        fix = f"go back to {branch or 'the commit that it had'}; then {RESUME}"
+        raise Stop("history-changed", "the branch was changed during the run", fix)
+    return commit
+
+
+def uncommitted(root: str, places: Sequence[str] = ()) -> list[str]:
+    """The changed and new files in these `places` or, with none, in the whole checkout."""
+    words = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
+    listed = git(root, "--literal-pathspecs", *words, "--", *places)
     entries = [entry for entry in split(listed) if not (entry[0] == "?" and re.search(_LITTER, entry))]
     modified = [entry[3:] for entry in entries if entry.startswith(" M")]
     same = _only_unfiltered(root, modified) if modified and os.path.exists(f"{root}/.gitattributes") else ()
     return [entry[3:] for entry in entries if entry[3:] not in same]
 
 
-def contains(root: str, commit: str) -> bool:
-    return ask(root, "merge-base", commit, "HEAD") == commit
+def prepare_commit(
+    root: str, parent: str, paths: Sequence[str], message: str, filters: frozenset[str]
+) -> str:
+    """Stage `paths`, make a commit of them alone on `parent` and return its ID. No branch moves.
 
-
-def require_unfiltered(root: str, paths: Sequence[str], filters: frozenset[str]) -> None:
-    """A file that git would encrypt or send to LFS must not be committed as it is."""
+    A file that one of the `filters` would encrypt or send to LFS must not be committed as it is.
+    """
+    require_settled(root)
     if filters and (filtered := [path for path, name in _filters_of(root, paths).items() if name in filters]):
-        message = f"a git filter applies to {some(filtered)}, and a run uses none"
-        raise Stop("filter", message, f"look at the change and commit those files yourself; then {RESUME}")
+        refusal = f"a git filter applies to {some(filtered)}, and a run uses none"
+        raise Stop("filter", refusal, f"look at the change and commit those files yourself; then {RESUME}")
+    tree = _tree_with(root, paths)
+    if not set(split(git(root, "diff-tree", "-r", "--name-only", "-z", parent, tree))) <= set(paths):
+        env = {"GIT_INDEX_FILE": os.path.join(run_folder(root), f"index-{os.urandom(4).hex()}")}
+        try:  # the user has staged more, which stays staged and out of the commit
+            git(root, "read-tree", parent, env=env)
+            tree = _tree_with(root, paths, env)
+        finally:
+            remove(env["GIT_INDEX_FILE"])
+    return commit_tree(root, tree, message, parent)
 
 
-def prepare_commit(root: str, parent: str, paths: Sequence[str], message: str) -> str:
-    """Make a commit of `paths` on `parent` and return its ID. No branch and no index changes."""
-    env = {"GIT_INDEX_FILE": os.path.join(run_folder(root), f"index-{os.urandom(4).hex()}")}
-    try:
-        git(root, "read-tree", parent, env=env)
-        stage(root, paths, env)
-        tree = git(root, "write-tree", env=env).decode().strip()
-    finally:
-        remove(env["GIT_INDEX_FILE"])
-    return (
-        git(root, "commit-tree", "--no-gpg-sign", tree, "-p", parent, stdin=message.encode()).decode().strip()
-    )
+def commit_tree(root: str, tree: str, message: str, *parents: str) -> str:
+    words = [word for parent in parents for word in ("-p", parent)]
+    return git(root, "commit-tree", "--no-gpg-sign", tree, *words, stdin=message.encode()).decode().strip()
 
 
 def land_commit(root: str, parent: str, commit: str) -> None:
     git(root, "update-ref", "-m", "onward run", "HEAD", commit, parent)
 
 
-def stage(root: str, paths: Sequence[str], env: dict[str, str] | None = None) -> None:
-    """Bring these entries of the index up to date. All else that the user staged stays staged."""
-    git(
-        root, "update-index", "--add", "--remove", "--replace", "-z", "--stdin", env=env, stdin=_listed(paths)
-    )
+def _tree_with(root: str, paths: Sequence[str], env: dict[str, str] | None = None) -> str:
+    words = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+    git(root, *words, env=env, stdin=_listed(paths))
+    return git(root, "write-tree", env=env).decode().strip()
 
 
 def _filters_of(root: str, paths: Sequence[str]) -> dict[str, str]:

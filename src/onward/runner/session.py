@@ -16,10 +16,11 @@ from onward.base.files import is_inside
 from onward.base.lock import locked
 from onward.base.text import some
 from onward.base.userdirs import user_state
-from onward.project import goals
+from onward.project import dispatching, goals
 from onward.project.witness import running
 from onward.project.workspace import Workspace
 from onward.runner import repository
+from onward.runner.choosing import scope_of
 from onward.runner.custody import Custody
 from onward.runner.meter import Meter, Say
 from onward.runner.options import Options, resolve
@@ -36,6 +37,7 @@ def session(
     given: Mapping[str, Any],
     say: Say,
     *,
+    targets: Sequence[str] = (),
     resume: bool = False,
     found: str | None = None,
     adopt: Sequence[str] = (),
@@ -48,6 +50,7 @@ def session(
         if resume and (not earlier or earlier.data["state"] == "finished"):
             raise UsageError("this checkout has no unfinished run", "start one with `onward run`")
         settle_custody(project, found, say)
+        _require_no_subagents(project)
         options = options_for(project, given, earlier.data.get("options") if earlier and resume else None)
         if earlier:
             _require_lanes_kept(earlier, options, resume)
@@ -57,12 +60,11 @@ def session(
                 receipt = earlier
                 _require_as_left(project, receipt, found)
             else:
-                hint = (
-                    f"go on with {RESUME}, or "
-                    if earlier and (earlier.jobs or earlier.data.get("left"))
-                    else ""
+                has_left_work = earlier and (earlier.jobs or earlier.data.get("left"))
+                mine = users_changes(
+                    project.bank, options, adopt, f"go on with {RESUME}, or " * bool(has_left_work)
                 )
-                receipt = Receipt.new(root, mine=users_changes(project.bank, options, adopt, hint))
+                receipt = Receipt.new(root, mine=mine, scope=scope_of(project, targets))
             receipt.save(state="running", left=None, options=options._replace(api_key="")._asdict())
             meter = Meter(receipt, options, say)
             try:
@@ -72,7 +74,7 @@ def session(
                     )
             finally:
                 meter.add()
-                receipt.save(left=_changes(project.bank))
+                receipt.save(left=None if repository.halfway(root) else _changes(project.bank))
 
 
 def require_repository(root: str) -> None:
@@ -155,16 +157,23 @@ def settle_custody(project: Workspace, found: str | None, say: Say) -> None:
     custody = Custody(project.bank)
     if found == "keep":
         custody.forget()
-    if found != "undo" and (changed := custody.end(dry=True)):
+    if found != "undo" and (changed := custody.end(is_late=True, dry=True)):
         message = (
             f"the last run was cut short, and since its last step these have changed: {some(changed, 10)}"
         )
         raise Stop(
             "uncertain", message, "look at them; then add `--found keep` if they are yours, or `--found undo`"
         )
-    if undone := custody.end():
+    if undone := custody.end(is_late=True):
         say(f"Undid changes to {some(undone)}; copies are in {custody.aside}")
     project.bank.scratch()  # the cache may have been dropped
+
+
+def _require_no_subagents(project: Workspace) -> None:
+    """A run would take their tasks for its own, and their edits for its worker's."""
+    if names := [each.task.id for each in dispatching.outstanding(project)]:
+        message = f"subagents are at work on {some(names)}"
+        raise Stop("locked", message, "accept or release their tasks first; see `onward dispatch sweep`")
 
 
 def _require_lanes_kept(earlier: Receipt, options: Options, resume: bool) -> None:
@@ -181,7 +190,7 @@ def _require_lanes_kept(earlier: Receipt, options: Options, resume: bool) -> Non
 def _require_as_left(project: Workspace, receipt: Receipt, found: str | None) -> None:
     branch, _ = repository.position(project.root)
     for job in (job for name, job in receipt.jobs.items() if name not in receipt.data.get("lanes", ())):
-        if job["branch"] != branch or not repository.contains(project.root, job["base"]):
+        if job["branch"] != branch or not git.is_ancestor(project.root, job["base"]):
             message = f"the run worked on {job['branch'] or 'no branch'} at {job['base'][:10]}, and HEAD has left that"
             raise Stop("history-changed", message, "go back there, or start afresh with `onward run`")
     left, mine = receipt.data.get("left"), receipt.data["mine"]

@@ -8,13 +8,14 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from onward.bank.layout import Bank
+from onward.base.files import relative
 from onward.base.text import some
 from onward.project.workspace import Workspace
 from onward.runner.custody import Custody
 from onward.runner.meter import Meter, Say
 from onward.runner.options import Options
 from onward.runner.receipt import Receipt, run_folder
-from onward.runner.repository import Surroundings
+from onward.runner.repository import Surroundings, require_not_halfway
 from onward.runner.sandbox.shell import Sandbox
 from onward.runner.territory import Territory, survey
 
@@ -55,7 +56,11 @@ class Site:
 
     @contextmanager
     def watched(self, *, is_worker: bool = False) -> Iterator[None]:
-        """Undo whatever forbidden happens inside, before Onward or git looks at the checkout again."""
+        """Undo whatever forbidden happens inside, before Onward or git looks at the checkout again.
+
+        A merge or the like may be a person's, so then nothing is undone: the watch stays for the next run.
+        """
+        require_not_halfway(self.root)
         sealed = self.run.sandbox.sealed(
             self.territory, escorted=is_worker and self.run.options.worker != "api"
         )
@@ -64,10 +69,8 @@ class Site:
         try:
             yield
         finally:
-            if undone := [
-                os.path.relpath(path, self.root) if os.path.isabs(path) else path
-                for path in self.custody.end()
-            ]:
+            require_not_halfway(self.root)
+            if undone := [relative(self.root, os.path.join(self.root, each)) for each in self.custody.end()]:
                 self.undone += undone
                 self.run.say(f"Undid changes to {some(undone)}; copies are in {self.custody.aside}")
             if is_exposed:

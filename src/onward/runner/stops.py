@@ -45,6 +45,10 @@ class Stop(OnwardError):
         self.exit_code = EXIT_CODES[code]
 
 
+def awaiting_sign_off(subject: str, error: OnwardError) -> Stop:
+    return Stop("paused", error.message, f"look at the work, run `onward approve {subject}`, then {RESUME}")
+
+
 def as_stop(error: OnwardError) -> Stop:
     """Any refusal, with the exit code that it has in a run."""
     if isinstance(error, Stop):

@@ -10,10 +10,12 @@ from onward.base.text import clip, indent, some
 from onward.brief import brief
 from onward.plan.model import Task
 from onward.project import editing, goals, proving
+from onward.project.standing import finished_origin
+from onward.proof.tree import Worktree
 from onward.runner import baseline, jobs, repository
 from onward.runner.jobs import Result
 from onward.runner.site import Site
-from onward.runner.stops import RESUME, Stop
+from onward.runner.stops import RESUME, Stop, awaiting_sign_off
 from onward.runner.territory import is_ledger
 from onward.runner.workers import Answer, Worker, hire, prompt
 
@@ -28,20 +30,30 @@ def work_task(site: Site, name: str) -> Result:
         return settled
     if name not in run.receipt.jobs:
         run.meter.require("tasks", "commits", "seconds", "requests", "tokens", "cost")
-        _require_authority(site, site.project.task(name))
+        _require_authority(site, task := site.project.task(name))
         run.meter.add(tasks=1)
-        jobs.begin(site, name, "task", run.options.model)
+        jobs.begin(site, name, "task", run.options.model, was_begun=task.state == "in_progress")
     if run.receipt.jobs[name]["step"] != "shelving":
         _attempt(site, name)
     task = site.project.task(name)
     if task.state == "completed":
-        result, subject = Result(name, task.title, "done"), f"{name} {task.title}"
+        result, subject = Result(name, task.title, "done", _left_out(site, name)), f"{name} {task.title}"
     else:
         result, subject = (
             Result(name, task.title, "blocked", _shelve(site, task)),
             f"Block {name} {task.title}",
         )
     return jobs.wind_up(site, result, f"{clip(subject, 100)}\n" if run.options.commit == "task" else None)
+
+
+def _left_out(site: Site, name: str) -> str:
+    """Say so where the commit will lack a part of the work that was proven."""
+    if not site.run.mine or site.run.options.commit == "none":
+        return ""
+    evidence = site.project.evidence(name)
+    trees = [str(each.get("snapshot")) for each in (finished_origin(evidence), evidence.last("done") or {})]
+    paths = sorted(site.run.mine.intersection(Worktree(site.project.bank).diff(*trees) or ()))
+    return f"commit {some(paths)} yourself, as its changes there are mixed with yours" if paths else ""
 
 
 def _attempt(site: Site, name: str) -> None:
@@ -96,9 +108,7 @@ def _finish(site: Site, name: str) -> str:
         proving.done(site.project, name)
     except OnwardError as error:
         if error.code == "needs-sign-off":
-            raise Stop(
-                "paused", error.message, f"look at the work, run `onward approve {name}`, then {RESUME}"
-            ) from None
+            raise awaiting_sign_off(name, error) from None
         if error.code not in _CORRECTABLE:
             raise
         site.run.say(f"{name} refused: {clip(error.message.splitlines()[0], 200)}")

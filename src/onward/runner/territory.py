@@ -42,7 +42,7 @@ class Territory(NamedTuple):
     hidden: list[str]
     ignored: list[str]  # as git lists them: a folder ends in a slash
     lasting: list[str]  # globs of ignored files that may be changed
-    audit: str = ""  # the location of the audit's folder, which may be in another checkout
+    audit: str = ""  # the location of the audit's folder
     origin: Territory | None = None  # in a run's worktree, the user's own checkout
 
     def is_protected(self, path: str) -> bool:
@@ -72,7 +72,7 @@ def survey(
 ) -> Territory:
     """`obeyed` names more places to protect, such as those that git's settings include. `shown` are not hidden."""
     root, ignored = bank.root, ignored_paths(bank.root)
-    protected, hidden = [*_ledger(bank), ".github/hooks", *obeyed], []
+    protected, hidden = [*ledger(bank), ".github/hooks", *obeyed], []
     untracked = {path.rstrip("/") for path in ignored}
     for path, entry in walk(root, (untracked - {".claude"}) | {*protected, WORKTREES}):
         name = entry.name.lower()
@@ -88,12 +88,11 @@ def survey(
     editable = [bank.path(name) for name in _DESCRIPTIONS]
     hidden = _with_targets(root, [path for path in hidden if path not in map(os.path.normpath, shown)])
     audit = audit_folder(bank)
-    hidden += [relative(root, audit)] if audit and is_inside(root, audit) else []
     return Territory(root, _with_targets(root, protected), editable, hidden, ignored, [*lasting], audit)
 
 
 def is_ledger(bank: Bank, path: str) -> bool:
-    return within(path, _ledger(bank))
+    return within(path, ledger(bank))
 
 
 def ignored_paths(root: str) -> list[str]:
@@ -127,7 +126,7 @@ def within(path: str, places: Iterable[str]) -> bool:
     return f"{path}/".startswith(tuple(place.rstrip("/") + "/" for place in places))
 
 
-def _ledger(bank: Bank) -> list[str]:
+def ledger(bank: Bank) -> list[str]:
     """The bank's folder or, where that is the project's own, the bank's parts."""
     return (
         [bank.path(name) for name in (*_LEDGER, *_LEDGER_FILES)]

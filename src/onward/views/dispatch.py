@@ -67,7 +67,7 @@ def swept_view(swept: Swept) -> View:
         *(lines or ["No task is out."]),
         f"and {len(swept.out) - _LISTED} more: --json" if len(swept.out) > _LISTED else "",
         f"Pending again: {some(swept.released, 10)}" if swept.released else "",
-        f"Removed the unchanged worktrees of {some(swept.removed)}" if swept.removed else "",
+        f"Removed the spare worktrees of {some(swept.removed)}" if swept.removed else "",
         f"Changes that no task is waiting for: {some(swept.unclaimed)}" if swept.unclaimed else "",
         f"Next: {command}",
     ]

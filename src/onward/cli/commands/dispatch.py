@@ -31,6 +31,7 @@ def configure(parser: Parser) -> None:
     accept.add_argument("id", metavar="ID")
     about = "keep the suggested note with this number; repeatable"
     accept.add_argument("--keep", action="append", type=int, default=[], metavar="NOTE", help=about)
+    accept.add_argument("--waive", metavar="REASON", help="override the guards, for a person to review")
     sweep = add("sweep", "list the reports and what is still out, and remove spare worktrees")
     sweep.add_argument("--release", action="store_true", help="make tasks with no report pending again")
 
@@ -51,7 +52,9 @@ def run(project: Project, args: Args) -> Reply:
         out = dispatching.report(project, args.id, args.outcome, args.said, args.note)
         return Reply(out, [f"Recorded {out.outcome} for {out.task.id}.", "Next: end your turn"])
     if args.verb == "accept":
-        accepted = dispatching.accept(project, args.id, keep=args.keep, echo=live_output(args))
+        accepted = dispatching.accept(
+            project, args.id, keep=args.keep, waive=args.waive, echo=live_output(args)
+        )
         return Reply(accepted, views.accepted_view(accepted))
     if args.verb == "sweep":
         swept = dispatching.sweep(project, release=args.release)

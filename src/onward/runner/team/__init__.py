@@ -12,6 +12,7 @@ from itertools import count
 
 from onward.base import process
 from onward.base.errors import OnwardError
+from onward.base.files import remove
 from onward.base.text import some
 from onward.plan.waves import Scheduler
 from onward.project import worktrees
@@ -20,13 +21,12 @@ from onward.proof.checkouts import redirection
 from onward.runner import choosing
 from onward.runner.choosing import Scope
 from onward.runner.custody import Custody
-from onward.runner.jobs import Result
 from onward.runner.receipt import run_folder
 from onward.runner.sandbox import choose_sandbox
 from onward.runner.session import settle_custody
 from onward.runner.site import Run
 from onward.runner.stops import Stop, as_stop
-from onward.runner.team.lane import Lane
+from onward.runner.team.lane import CLAIM_LOST, Lane
 from onward.runner.team.mainline import Mainline
 from onward.runner.team.remote import Remote
 
@@ -83,15 +83,22 @@ class Team:
                 raise failure
 
     def _resume(self) -> None:
-        for subject, lane in list(self.lanes.items()):
-            has_begun = "on" in lane and os.path.isdir(lane["root"])
-            # Work that is ready may have landed already, which its lane will see.
-            if has_begun and (self.mainline.take(subject, lane["root"]) or lane.get("result")):
-                settle_custody(self.mainline.project(lane["root"]), "undo", self.run.say)
-                self._launch(subject, is_new=False)
+        for subject in list(self.lanes):
+            lane = self._lane(subject)
+            if not lane.has_work():
+                lane.end()
+            elif not os.path.isdir(lane.root):
+                lane.drop("its worktree is gone")
             else:
-                why = "its claim has passed to someone else" if has_begun else "its worktree is gone"
-                self._lane(subject).end(Result(subject, "", "dropped", why))
+                remove(
+                    os.path.join(worktrees.own_git_dir(lane.root), "index.lock")
+                )  # of a git that was killed
+                settle_custody(self.mainline.project(lane.root), "undo", self.run.say)
+                # Work that is ready may have landed already, which its lane will see.
+                if self.mainline.take(subject, lane.root) or lane.state.get("result"):
+                    self._launch(subject, is_new=False)
+                else:
+                    lane.drop(CLAIM_LOST)
 
     def _assign(self) -> bool:
         """Fill the free lanes. Returns whether other machines hold work that may yet fall to this one."""
@@ -163,7 +170,6 @@ class Team:
         used = {lane["root"] for lane in self.lanes.values()}
         root = next(each for number in count(1) if (each := f"{self.folder}{os.sep}{number}") not in used)
         if is_new := root not in self.furnished:
-            worktrees.remove_worktree(self.mainline.root, root)
             worktrees.add_worktree(self.mainline.root, root, self.mainline.tip())
         return root, is_new
 
@@ -209,13 +215,11 @@ class Team:
     def _stopped(self, subject: str, stop: Stop) -> Stop:
         """A subject that had not begun is given back. Any other keeps its worktree."""
         lane = self.lanes.get(subject)
-        if lane and (subject in self.receipt.jobs or lane.get("result")):
+        if lane and self._lane(subject).has_work():
             stop.fix = stop.fix.replace("`onward approve", f"`onward -C {shlex.quote(lane['root'])} approve")
             stop.message += f" ({subject} is in the worktree {lane['root']})"
         elif lane:
-            with self.receipt.lock:
-                del self.lanes[subject]
-            self.mainline.release(subject, lane["root"])
+            self._lane(subject).end()
         return stop
 
     def _disband(self) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from onward.base import clock
@@ -13,7 +14,7 @@ from onward.base.git import ask, git, is_ancestor, split
 from onward.base.text import clip, indent, some
 from onward.project import budgeting, proving
 from onward.project.resolving import resolve
-from onward.project.worktrees import checks_of_finished
+from onward.project.worktrees import checks_of_finished, subjects_of
 from onward.proof import checkpoints
 from onward.proof.checks import Check, distinct
 from onward.proof.evidence import FOLDER, Evidence, Record, evidence_path
@@ -26,6 +27,7 @@ from onward.runner.site import Run, Site
 from onward.runner.task import work_task
 from onward.runner.team.mainline import ClaimLostError, Mainline
 
+CLAIM_LOST = "its claim has passed to someone else"
 _MARKERS = "^(<<<<<<<|>>>>>>>) "
 
 
@@ -59,23 +61,45 @@ class Lane:
             if outcome := self._land(Result(*self.state["result"])):
                 return self.end(outcome)
 
-    def end(self, outcome: Result) -> None:
+    def has_work(self) -> bool:
+        return bool(self.subject in self.run.receipt.jobs or self._reported())
+
+    def end(self, outcome: Result | None = None) -> None:
+        """With no `outcome`, the subject had not begun, and is given back."""
         receipt = self.run.receipt
         with receipt.lock:
             receipt.jobs.pop(self.subject, None)
-            self._report(outcome)
+            if outcome:
+                self._report(outcome)
             del receipt.data["lanes"][self.subject]
             receipt.save()
         self.mainline.release(self.subject, self.root)
-        self.run.say(str(outcome) if outcome.outcome in ("dropped", "blocked") else f"{self.subject} landed")
+        if outcome:
+            self.run.say(
+                str(outcome) if outcome.outcome in ("dropped", "blocked") else f"{self.subject} landed"
+            )
+
+    def drop(self, why: str) -> None:
+        """Give the subject up halfway. What its worktree holds is kept in a commit."""
+        result = Result(*self.state.get("result") or (self.subject, "", "dropped"))
+        if not result.commit and os.path.isdir(self.root):
+            paths, head = repository.uncommitted(self.root), repository.position(self.root)[1]
+            result = result._replace(commit=self._commit(head, paths, f"Begin {self.subject}\n"))
+        self.end(dropped(result, why))
 
     def _produce(self) -> None:
         """Have the work done, and fold it into one commit."""
-        result = (work_task if self.state["kind"] == "task" else close_milestone)(self._site(), self.subject)
+        if self.subject not in self.run.receipt.jobs and (last := self._reported()):
+            result = Result(**last)  # the job had ended just before a crash
+        else:
+            result = (work_task if self.state["kind"] == "task" else close_milestone)(
+                self._site(), self.subject
+            )
         commits = ask(self.root, "rev-list", f"{self.state['on']}..HEAD").split()
         if len(commits) > 1:
-            words = ("commit-tree", "--no-gpg-sign", "HEAD^{tree}", "-p", self.state["on"])
-            commits = [git(self.root, *words, stdin=self._message("HEAD").encode()).decode().strip()]
+            commits = [
+                repository.commit_tree(self.root, "HEAD^{tree}", self._message("HEAD"), self.state["on"])
+            ]
         result = self._with_checkpoint_moved(result._replace(commit=commits[0] if commits else None))
         with self.run.receipt.lock:
             self._report(result._replace(outcome="unlanded"))
@@ -101,7 +125,7 @@ class Lane:
                     if self.mainline.publish(self.subject, self.root, tip, commit):
                         return result._replace(commit=commit)
                 except ClaimLostError:
-                    return dropped(result, "its claim has passed to someone else")
+                    return dropped(result, CLAIM_LOST)
         if result.outcome != "done":
             return dropped(result, trouble.summary)
         return self._send_back(result, tip, trouble)
@@ -127,34 +151,30 @@ class Lane:
         # Only the work and its evidence: whatever else the checks have left is no part of it.
         paths = split(git(self.root, "diff-index", "--cached", "--name-only", "-z", tip))
         paths += [each for each in [evidence_path(site.project.bank, self.subject)] if each not in paths]
-        return repository.prepare_commit(self.root, tip, paths, self._message(work)), None
+        return self._commit(tip, paths, self._message(work)), None
 
-    def _check(self, site: Site, work: str, tip: str) -> _Trouble | None:
-        """Run the task's checks, and those of all that has landed since it began."""
+    def _check(self, site: Site, work: str, tip: str, excused: Sequence[str] = ()) -> _Trouble | None:
+        """Run the task's checks, and those of all that has landed since it began.
+
+        Another task's check is `excused` if it fails without this work too.
+        """
         project = site.project
-        own = proving.checks_of(project, project.plan(), project.task(self.subject))
+        own = distinct(proving.checks_of(project, project.plan(), project.task(self.subject)))
         evidence = self._changed(self.state["began"], tip, project.bank.path(FOLDER))
-        theirs = checks_of_finished(project, {os.path.basename(path)[: -len(".jsonl")] for path in evidence})
-        theirs = distinct([*own, *theirs])[len(distinct(own)) :]
-        if (runs := self._run(site, own + theirs)) and not runs[-1].passed:
-            return self._blame(runs[-1], theirs, work, tip)
-        project.record(self.subject, *(run.record() for run in runs if not run.reused))
-        return None
-
-    def _blame(self, failed: CheckRun, theirs: list[Check], work: str, tip: str) -> _Trouble | None:
-        """Another task's check does not count if it fails without this work too."""
-        for check in (each for each in theirs if each.command == failed.command):
+        theirs = distinct([*own, *checks_of_finished(project, subjects_of(evidence))])[len(own) :]
+        runs = self._run(site, own + [each for each in theirs if each.command not in excused])
+        if not runs or (last := runs[-1]).passed:
+            project.record(self.subject, *(run.record() for run in runs if not run.reused))
+            return None
+        for check in (each for each in theirs if each.command == last.command):
             self._move_to(tip)
             if not self._run(self._site(), [check])[0].passed:
-                self._save(excused=[*self.state.get("excused", ()), check.command])
                 self._replay(work, tip)
-                return self._check(self._site(), work, tip)
-        summary = f"together with work that has landed, {failed.refusal('')[0]}"
-        return _Trouble(summary, indent(failed.tail), failed)
+                return self._check(self._site(), work, tip, [*excused, check.command])
+        return _Trouble(f"together with work that has landed, {last.refusal('')[0]}", indent(last.tail), last)
 
     def _run(self, site: Site, checks: list[Check]) -> list[CheckRun]:
-        runner, excused = site.project.runner(self.subject), self.state.get("excused", ())
-        checks = [check for check in checks if check.command not in excused]
+        runner = site.project.runner(self.subject)
         return runner.run(checks, runner.worktree.snapshot(), reuse=True) if checks else []
 
     def _send_back(self, result: Result, tip: str, trouble: _Trouble) -> Result | None:
@@ -238,14 +258,20 @@ class Lane:
                 if is_meant and (kept := kept._replace(name=name)) not in checkpoints.saved(here):
                     checkpoints.save(here, kept)
 
+    def _reported(self) -> dict[str, Any]:
+        """The subject's latest entry among the run's results, since this lane began."""
+        results = self.run.receipt.results[self.state["reported"] :]
+        return next((each for each in reversed(results) if each["subject"] == self.subject), {})
+
     def _report(self, result: Result) -> None:
-        """Correct the subject's latest result, which was made before anything had landed."""
-        results = self.run.receipt.results
-        own = [each for each in results[self.state["reported"] :] if each["subject"] == self.subject]
-        if own and own[-1]["outcome"] != "returned":
-            own[-1].update(result._asdict())
+        """Correct that entry, which was made before anything had landed."""
+        if (last := self._reported()) and last["outcome"] != "returned":
+            last.update(result._asdict())
         else:
-            results.append(result._asdict())
+            self.run.receipt.results.append(result._asdict())
+
+    def _commit(self, parent: str, paths: Sequence[str], message: str) -> str:
+        return repository.prepare_commit(self.root, parent, paths, message, frozenset())
 
     def _move_to(self, commit: str) -> str:
         git(self.root, "reset", "--quiet", "--hard", commit)
@@ -269,4 +295,5 @@ class Lane:
 
 def dropped(result: Result, why: str) -> Result:
     kept = f"; its work is in the commit {result.commit[:12]}" if result.commit else ""
+    kept = f"; it was blocked: {result.detail}" if result.outcome == "blocked" else kept
     return result._replace(outcome="dropped", detail=why + kept, commit=None)

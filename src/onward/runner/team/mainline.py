@@ -16,18 +16,9 @@ from onward.runner import repository
 from onward.runner.choosing import Scope
 from onward.runner.site import Run
 from onward.runner.stops import RESUME, Stop
-from onward.runner.territory import is_ledger
+from onward.runner.territory import ledger
 
-_FORWARD = (
-    "-c",
-    "gc.auto=0",
-    "merge",
-    "--quiet",
-    "--ff-only",
-    "--no-squash",
-    "--no-overwrite-ignore",
-    "--no-autostash",
-)
+_FORWARD = ("--quiet", "--ff-only", "--no-squash", "--no-overwrite-ignore", "--no-autostash")
 
 
 class ClaimLostError(Exception):
@@ -52,18 +43,12 @@ class Mainline:
     def tip(self) -> str:
         """The latest commit. Changes to the plan are committed first, since worktrees see no others."""
         with self.lock:
-            branch, commit = repository.position(self.root)
-            if branch != self._branch:
-                fix = f"go back to {self._branch or 'the commit that it had'}; then {RESUME}"
-                raise Stop("history-changed", "the branch was changed during the run", fix)
+            commit = repository.head_of(self.root, self._branch)
             with self.project().bank.change():
                 if paths := self._replanned():
-                    repository.require_settled(self.root)
-                    repository.require_unfiltered(self.root, paths, self.run.surroundings.filters)
-                    parent = commit
-                    commit = repository.prepare_commit(self.root, parent, paths, "Update the plan\n")
+                    parent, filters = commit, self.run.surroundings.filters
+                    commit = repository.prepare_commit(self.root, parent, paths, "Update the plan\n", filters)
                     repository.land_commit(self.root, parent, commit)
-                    repository.stage(self.root, paths)
             return commit
 
     def view(self) -> Workspace:
@@ -111,7 +96,7 @@ class Mainline:
                 if subject in held and held[subject].checkout != lane:
                     raise ClaimLostError
                 try:
-                    git(self.root, *_FORWARD, commit)
+                    git(self.root, "-c", "gc.auto=0", "merge", *_FORWARD, commit)
                 except OnwardError as error:
                     message = f"{subject} cannot land in this checkout: {tail(error.message, 4, 400)}"
                     raise Stop("dirty", message, f"commit or move those changes; then {RESUME}") from None
@@ -120,4 +105,4 @@ class Mainline:
 
     def _replanned(self) -> list[str]:
         bank = self.project().bank
-        return [path for path in repository.uncommitted(self.root) if is_ledger(bank, path)]
+        return repository.uncommitted(self.root, ledger(bank))

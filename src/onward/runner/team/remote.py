@@ -61,7 +61,6 @@ class Remote(Mainline):
     @contextmanager
     def opened(self) -> Iterator[None]:
         self._begin_branch()
-        remove_worktree(self.root, self._view)
         add_worktree(self.root, self._view, self._tip)
         ended = threading.Event()
         heart = threading.Thread(target=self._renew, args=(ended,), daemon=True)
@@ -193,9 +192,8 @@ class Remote(Mainline):
     def _stamp(self, subject: str, old: str) -> bool:
         """Replace the claim `old` by a new one of this run's: an empty commit that says who holds it."""
         said = {"run": self._id, "lease": self.lease, "actor": self.actor, "machine": platform.node()}
-        message = json.dumps(said | {"at": time.time()}).encode()
         empty = git(self.root, "mktree").decode().strip()
-        new = git(self.root, "commit-tree", "--no-gpg-sign", empty, stdin=message).decode().strip()
+        new = repository.commit_tree(self.root, empty, json.dumps(said | {"at": time.time()}))
         if is_taken := self._push({self._ref(subject): (old, new)}):
             self._seen[subject] = _Seen(new, self._id, self.lease, time.monotonic())
         return is_taken
