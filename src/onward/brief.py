@@ -146,6 +146,8 @@ def _known_parts(project: Workspace, task: Task, prose: str, catalog: Catalog) -
 
     query, fresh, stale = Query(f"{task.title}. {prose}"), [], []
     for match in islice(for_task(catalog.shelves, query, task.id, task.scope), _NOTES_CHECKED):
+        if f"Answered in {match.path}: " in prose:
+            continue  # the task's own notes give it
         found = hit(project.root, query, match)
         if found.freshness == "stale":
             stale.append(f"{found.path}:{found.line}")
@@ -201,7 +203,7 @@ def _prose(task: Task) -> str:
         from onward.bank.clauses import with_clause
 
         notes = with_clause(notes, key, ())
-    return one_line(notes)
+    return one_line(notes).removeprefix("Note: ")
 
 
 def _long_brief(project: Workspace, task: Task) -> str:

@@ -78,3 +78,11 @@ print(*sys.modules)"""
     for_prompt(bank, PROMPTS["redis"])
     loaded = subprocess.check_output([sys.executable, "-c", program], cwd=repo.root, text=True).split()
     assert not {"numpy", "onnxruntime", "onward.index.plan", "pyromark", "yaml", "argparse"} & set(loaded)
+
+
+def test_the_brief_gives_an_answer_once_with_its_question(repo):
+    task = repo.add("Store the orders")
+    repo.text("ask", "Which database holds the orders?", "--task", task)
+    repo.text("answer", task, "Use SQLite")
+    brief = repo.text("brief")
+    assert brief.count("Use SQLite") == brief.count("Which database") == 1 and "Notes: Answered in" in brief

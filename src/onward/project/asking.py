@@ -67,7 +67,8 @@ def answer(project: Workspace, name: str, text: str) -> Answered:
         )
         if not held or not held.is_open:
             return Answered(question, note, None)
-        said = {"note": [" ".join([*held.clauses.get("note", ()), f"Answered in {note}: {clip(text, 200)}"])]}
+        told = f"Answered in {note}: {clip(question.text, 120)} {clip(text, 240)}"
+        said = {"note": [" ".join([*held.clauses.get("note", ()), told])]}
         others = [each for each in waiting if each.task == held.id and each != question]
         is_held = bool(awaited_question(held))
         if is_held:
