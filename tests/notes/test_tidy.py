@@ -3,8 +3,9 @@ import shutil
 from itertools import combinations
 
 import onward
-from onward.base import clock
-from onward.memory.likeness import are_alike, duplicates, words
+from onward.base import clock, git
+from onward.memory.catalog import Catalog
+from onward.memory.likeness import are_alike, duplicates, twins, words
 from onward.project import linking, note_rules, revising, tidying
 from onward.project.remembering import remember
 
@@ -118,3 +119,35 @@ def test_remembered_duplicates_follow_the_notes_and_outlive_damage(repo):
     assert found() == ["onward/notes/b.md"]
     repo.write("onward/notes/b.md", "Dates are in UTC")
     assert found() == []
+
+
+def test_kept_duplicates_agree_with_a_fresh_comparison_after_each_edit(repo):
+    chance = random.Random(4)
+    texts = [
+        "Totals are kept in cents",
+        "totals: kept in cents!",
+        "Dates use UTC",
+        "Retry twice",
+        "Ask first",
+    ]
+    for _ in range(25):
+        status = chance.choice(["active", "active", "retired"])
+        text = f"---\nstatus: {status}\n---\n{chance.choice(texts)}"
+        repo.write(f"onward/notes/{chance.randrange(6)}.md", text)
+        catalog = Catalog(onward.open(repo.root).bank)
+        notes = catalog.find("status = 'active'")
+        expected = {(notes[b].path, notes[b].id, notes[a].id) for b, a in duplicates([n.text for n in notes])}
+        assert set(twins(catalog)) == expected
+
+
+def test_git_is_asked_once_about_a_file_however_many_notes_cite_it(repo, monkeypatch):
+    project, asked, real = onward.open(repo.root), [], git.git
+    lines = [f"rate_{number} = {number}\n" for number in range(6)]
+    repo.write("rates.py", "".join(lines))
+    notes = [remember(project, f"Rate{n}", cite=[f"rates.py:{n + 1}"]).note for n in range(6)]
+    (repo.root / "rates.py").unlink()
+    repo.write("one.py", "".join(lines[:2]))
+    repo.write("two.py", "".join(lines[2:4]))
+    monkeypatch.setattr(git, "git", lambda *words, **options: asked.append(words) or real(*words, **options))
+    assert {note.id for note in tidying.tidy(project).dormant} == {note.id for note in notes[4:]}
+    assert len(asked) == 1

@@ -1,5 +1,6 @@
 """Citations of source, held by content, and whether that content is still there."""
 
+import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from onward.memory.passages import Source, read_source
 
 MAX_ANCHORS = 50  # in one note
 _LONGEST_PATH = 4096
+_HELD = ("hash", "copies", "around", "twins", "offset", "quote")
 
 
 class Anchor(NamedTuple):
@@ -59,26 +61,42 @@ class Freshness(NamedTuple):
 def freshness(root: str, anchors: Iterable[Anchor], disputed: str = "") -> Freshness:
     """Recheck a note's anchors against the working tree. A disputed note is stale until someone decides."""
     anchors = list(anchors)
+    seen = sightings(root, anchors)
     changes = [f"disputed: {disputed}"] if disputed else []
-    changes += [change for anchor in anchors if (change := sight(root, anchor).change)]
+    changes += [seen[anchor].change for anchor in anchors if seen[anchor].change]
     if changes:
         return Freshness("stale", tuple(dict.fromkeys(changes)))
-    return Freshness("fresh" if anchors and all(anchor.hash for anchor in anchors) else "unanchored")
+    return Freshness("fresh" if seen and all(anchor.hash for anchor in seen) else "unanchored")
 
 
 def sight(root: str, anchor: Anchor) -> Sighting:
-    try:
-        source = read_source(root, anchor.path)
-    except OnwardError as error:
-        return Sighting("", change=error.message)
-    if not anchor.hash:
-        missing = "" if source else f"{anchor.path} does not exist"
-        return Sighting(anchor.path, anchor.first, anchor.last, missing)
-    if source and (found := intact(anchor, source, anchor.copies)):
-        return found
-    from onward.memory.drift import follow
+    return sightings(root, [anchor])[anchor]
 
-    return follow(root, anchor, source)
+
+def sightings(root: str, anchors: Iterable[Anchor]) -> dict[Anchor, Sighting]:
+    """Each file is read once, and what left it is searched for once, however many anchors it has."""
+    by_file: dict[str, list[Anchor]] = {}
+    for anchor in dict.fromkeys(anchors):
+        by_file.setdefault(anchor.path, []).append(anchor)
+    seen: dict[Anchor, Sighting] = {}
+    for path, own in by_file.items():
+        try:
+            source = read_source(root, path)
+        except OnwardError as error:
+            seen |= dict.fromkeys(own, Sighting("", change=error.message))
+            continue
+        for anchor in sorted(own, key=lambda anchor: anchor.hash):  # those of one size together
+            if not anchor.hash:
+                missing = "" if source else f"{path} does not exist"
+                seen[anchor] = Sighting(path, anchor.first, anchor.last, missing)
+            elif source and (found := intact(anchor, source, anchor.copies)):
+                seen[anchor] = found
+        if lost := [anchor for anchor in own if anchor not in seen]:
+            from onward.memory.drift import Search, follow
+
+            search = Search(root, lost)
+            seen |= {anchor: follow(anchor, source, search) for anchor in lost}
+    return seen
 
 
 def intact(anchor: Anchor, source: Source, copies: int = 1) -> Sighting | None:
@@ -109,25 +127,28 @@ def parse_citation(text: str) -> Anchor:
 
 def anchor_data(anchor: Anchor) -> str | dict[str, object]:
     """An anchor as JSON's types, as a note stores it."""
-    extra = {name: getattr(anchor, name) for name in ("hash", "copies", "around", "twins", "offset", "quote")}
-    kept = {name: given for name, given in extra.items() if given != Anchor._field_defaults[name]}
+    kept = {name: given for name in _HELD if (given := getattr(anchor, name)) != Anchor._field_defaults[name]}
     return {"at": str(anchor)} | kept if anchor.hash else str(anchor)
 
 
 def anchor_from(data: Any) -> Anchor:
     """The reverse of `anchor_data`. Raises ValueError with the rest of a sentence about `cites`."""
-    given = data if isinstance(data, dict) else {"at": data}
-    texts = {name: given.get(name, "") for name in ("at", "hash", "quote", "around")}
-    counts: dict[str, Any] = {"copies": given.get("copies", 1), "offset": given.get("offset", 0)}
-    twins = given.get("twins", ())
+    given: dict[str, Any] = data if isinstance(data, dict) else {"at": data}
+    texts = given.get("at", ""), given.get("hash", ""), given.get("quote", ""), given.get("around", "")
+    at, digest, quote, around = texts
+    offset, copies, twins = str(given.get("offset", 0)), str(given.get("copies", 1)), given.get("twins", ())
     if not (
-        texts["at"]
-        and isinstance(twins, (list, tuple))
-        and all(isinstance(text, str) for text in (*texts.values(), *twins))
-        and len(texts["at"]) < _LONGEST_PATH
-        and "\0" not in texts["at"]
-        and all(isinstance(count, (str, int)) and str(count).isdecimal() for count in counts.values())
+        isinstance(twins, (list, tuple))
+        and set(map(type, (*texts, *twins))) == {str}
+        and 0 < len(at) < _LONGEST_PATH
+        and "\0" not in at
+        and offset.isdecimal()
+        and copies.isdecimal()
     ):
         raise ValueError("must list citations such as src/cart.py::total")
-    numbers: dict[str, Any] = {name: int(count) for name, count in counts.items()}
-    return parse_citation(texts.pop("at"))._replace(**texts, **numbers, twins=tuple(twins))
+    return Anchor(*parse_citation(at)[:4], digest, quote, int(offset), int(copies), around, tuple(twins))
+
+
+def unpacked(anchors: str | None) -> tuple[Anchor, ...]:
+    """Anchors from the index, which has them as JSON."""
+    return tuple(Anchor._make([*fields, tuple(twins)]) for *fields, twins in json.loads(anchors or "[]"))

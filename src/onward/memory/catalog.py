@@ -23,24 +23,29 @@ if TYPE_CHECKING:
 
 SUFFIXES = (".md", ".MD", ".Md", ".markdown")
 CORE_DOCUMENTS = ("product", "architecture", "tech-stack", "lessons")
+ACTIVE = "status = 'active' AND NOT dormant"
 
 # A passage is a note, a section or a task row, or part of a long one. `search` has its terms under its `id`.
 # `edges.relation` is `cites` (a file), `paths` (a glob), `signature`, `supersedes`, `links` or `imported`.
+# `notes.anchors` and `notes.targets` (less citations) are JSON or NULL, and `data` has the note's other fields.
 _SCHEMA = """
 CREATE TABLE passages(id INTEGER PRIMARY KEY AUTOINCREMENT, path, line, kind, state, length, title, labels, text);
 CREATE INDEX passages_by_path ON passages(path, length);
 CREATE VIRTUAL TABLE search USING fts5(head, body, tokenize = "ascii tokenchars '.+#'");
 CREATE VIRTUAL TABLE terms USING fts5vocab(search, row);
 CREATE TABLE totals(passages, length);
-CREATE TABLE notes(path PRIMARY KEY, name, id COLLATE NOCASE, kind, status, dormant, scope, store, created, data);
+CREATE TABLE notes(path PRIMARY KEY, name, id COLLATE NOCASE, kind, status, dormant, scope, store, created,
+    title, aliases, disputed, length, digest, targets, anchors, data, text);
 CREATE INDEX notes_by_name ON notes(name);
 CREATE INDEX notes_by_id ON notes(id);
 CREATE INDEX notes_by_kind ON notes(kind);
+CREATE INDEX linking_notes ON notes(path) WHERE targets NOTNULL;
 CREATE TABLE edges(path, relation, target COLLATE NOCASE);
 CREATE INDEX edges_by_path ON edges(path);
 CREATE INDEX edges_by_target ON edges(relation, target);
 CREATE TABLE vectors(id INTEGER PRIMARY KEY, model, data)
 """
+_WHOLE = "path, text, anchors, data"
 
 
 class Shelf:
@@ -50,7 +55,7 @@ class Shelf:
         self.store = store
         self._refusals: dict[str, Problem] = {}
         sources = [self._source(source, scan) for source, scan in scans.items()]
-        self.index = Index(store.bank.root, store.bank.cache, f"{name}-1", _SCHEMA, sources, _count)
+        self.index = Index(store.bank.root, store.bank.cache, f"{name}-2", _SCHEMA, sources, _count)
         self.query = self.index.query
         store.bank.settle()
         self.index.refresh()
@@ -81,19 +86,27 @@ class Shelf:
 
 
 class Catalog:
-    """The notes of every store, as the files had them when this was first used. Make one for each verb."""
+    """The notes of every store, as the files had them when this was first used. Make one for each verb.
 
-    def __init__(self, bank: Bank) -> None:
-        self.bank = bank
+    With `shared`, only those in the checkout: what a teammate's clone would see.
+    """
+
+    def __init__(self, bank: Bank, *, shared: bool = False) -> None:
+        self.bank, self.shared = bank, shared
 
     @cached_property
     def shelves(self) -> list[Shelf]:
-        return [_note_shelf(store) for store in stores(self.bank)]
+        return [_note_shelf(store) for store in stores(self.bank)[: 1 if self.shared else None]]
 
     def find(self, where: str = "1", *parameters: object) -> list[Note]:
-        """Notes by a condition on their id, kind, status, dormant, scope, store, created or path."""
-        sql = f"SELECT path, data FROM notes WHERE {where} ORDER BY path"
+        """Notes by a condition on the columns of `notes`."""
+        sql = f"SELECT {_WHOLE} FROM notes WHERE {where} ORDER BY +path"
         return [_note(shelf, *row) for shelf in self.shelves for row in shelf.query(sql, *parameters)]
+
+    def rows(self, columns: str, where: str = "1", *parameters: object) -> list[Any]:
+        """A few columns of what `find` would find, in no order, which is far quicker for many notes."""
+        sql = f"SELECT {columns} FROM notes WHERE {where}"
+        return [row for shelf in self.shelves for row in shelf.query(sql, *parameters)]
 
     def has(self, where: str) -> bool:
         """Whether `find` would find any."""
@@ -104,12 +117,12 @@ class Catalog:
         edges = "SELECT path FROM edges WHERE relation = ? AND target IN (SELECT value FROM json_each(?))"
         return self.find(f"path IN ({edges})", relation, json.dumps(list(targets)))
 
-    def similar(self, text: str, limit: int = 5) -> list[Note]:
+    def closest(self, text: str, limit: int = 5) -> list[Note]:
         """The active and dormant notes whose words are most like `text`, the closest first."""
         from onward.memory.ranking import Query, rank
 
         matches = rank(self.shelves, Query(text), "state IN ('active', 'dormant')", depth=limit * 4)
-        sql = "SELECT path, data FROM notes WHERE path = ?"
+        sql = f"SELECT {_WHOLE} FROM notes WHERE path = ?"
         places = dict.fromkeys((match.shelf, match.path) for match in matches)
         return [_note(shelf, *row) for shelf, path in list(places)[:limit] for row in shelf.query(sql, path)]
 
@@ -126,6 +139,12 @@ def _note_shelf(store: Store) -> Shelf:
     if store.name == "project":
         scans["memory-bank"] = lambda: scan_files(bank.root, core_documents(bank))
     return Shelf(store, "notes", scans)
+
+
+def targets_of(shelves: Sequence[Shelf], relation: str, fits: Callable[[str], bool]) -> list[str]:
+    """The cited files, `paths` globs and so on that pass a test."""
+    sql = "SELECT DISTINCT target COLLATE BINARY FROM edges WHERE relation = ?"
+    return [target for shelf in shelves for (target,) in shelf.query(sql, relation) if fits(target)]
 
 
 def core_documents(bank: Bank) -> list[str]:
@@ -151,11 +170,10 @@ def _count(database: Database) -> None:
     )
 
 
-def _note(shelf: Shelf, path: str, data: str) -> Note:
-    from onward.memory.anchors import anchor_from
+def _note(shelf: Shelf, path: str, text: str, anchors: str | None, data: str) -> Note:
+    from onward.memory.anchors import unpacked
     from onward.memory.notes import Note
 
     given: dict[str, Any] = json.loads(data)
     given = {name: tuple(value) if isinstance(value, list) else value for name, value in given.items()}
-    anchors = tuple(map(anchor_from, given.pop("anchors", ())))
-    return Note(**given, anchors=anchors, path=shelf.store.shown(path))
+    return Note(**given, text=text, anchors=unpacked(anchors), path=shelf.store.shown(path))

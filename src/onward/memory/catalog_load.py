@@ -7,9 +7,9 @@ import os
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
+from zlib import crc32
 
 from onward.index.store import Database, Files, forget, report
-from onward.memory.anchors import anchor_data
 from onward.memory.catalog import note_id, note_name
 from onward.memory.links import targets
 from onward.memory.notes import Note, read_note, title_of
@@ -25,6 +25,7 @@ _BATCH = 1000  # passages indexed together, since FTS5 writes a segment whenever
 _INSERT = (
     "INSERT INTO passages(path, length, line, kind, state, title, labels, text) VALUES (?,?,?,?,?,?,?,?)"
 )
+_INSERT_NOTE = f"INSERT INTO notes VALUES ({','.join('?' * 18)})"
 
 
 class Passage(NamedTuple):
@@ -88,21 +89,32 @@ def _unseen(database: Database, path: str, passages: list[Passage]) -> list[Pass
 
 
 def _keep_note(database: Database, path: str, note: Note) -> None:
-    data = {name: value for name, value in zip(Note._fields, note, strict=True) if value and name != "path"}
-    data |= {"id": note.id, "text": note.text, "anchors": [anchor_data(anchor) for anchor in note.anchors]}
-    columns = (note.id, note.kind, note.status, note.dormant, note.scope, note.store, note.created)
-    row = (path, note_name(note.id), *columns, json.dumps(data))
-    database.execute("INSERT INTO notes VALUES (?,?,?,?,?,?,?,?,?,?)", row)
+    data = {name: value for name, value in zip(Note._fields, note, strict=True) if value}
+    for name in ("path", "text", "anchors"):
+        data.pop(name, None)
+    pointed = targets(note)
+    # Likeness depends on nothing else: which of two notes is the later, and their words.
+    digest = crc32(f"{note.store} {note.created} {path}".encode()) << 31 ^ crc32(note.text.encode())
+    row = (
+        *(path, note_name(note.id), note.id, note.kind, note.status, note.dormant, note.scope, note.store),
+        *(note.created, note.title, _packed(note.aliases), note.disputed, len(note.text), digest),
+        *(_packed(pointed), _packed(note.anchors), _packed(data | {"id": note.id}), note.text),
+    )
+    database.execute(_INSERT_NOTE, row)
     edges = {
         "cites": [os.path.normpath(anchor.path).replace(os.sep, "/") for anchor in note.anchors],
         "paths": note.paths,
         "signature": note.signatures,
         "supersedes": map(note_id, note.supersedes),
         "imported": [source.partition(" ")[2] for source in note.sources if "imported" in note.tags],
-        "links": [note_name(each.name) for each in targets(note) if each.relation in _LINKS],
+        "links": [note_name(each.name) for each in pointed if each.relation in _LINKS],
     }
     if rows := {(path, relation, target) for relation, named in edges.items() for target in named}:
         database.executemany("INSERT INTO edges VALUES (?, ?, ?)", rows)
+
+
+def _packed(value: object) -> str | None:
+    return json.dumps(value) if value else None
 
 
 def _note_passages(note: Note) -> Iterator[Passage]:

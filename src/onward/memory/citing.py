@@ -11,7 +11,7 @@ from onward.base.files import is_inside, locate, relative
 from onward.base.secrets import find_secrets
 from onward.base.text import some
 from onward.memory.anchors import MAX_ANCHORS, Anchor, parse_citation, sight
-from onward.memory.drift import elsewhere
+from onward.memory.drift import Search
 from onward.memory.excerpts import is_withheld
 from onward.memory.passages import Source, read_source
 
@@ -115,7 +115,7 @@ def _held(root: str, source: Source, anchor: Anchor, start: int, end: int) -> An
     anchor = anchor._replace(hash=digest, quote=quote, offset=offset if anchor.first else 0)
     if (copies := len(source.find(digest))) > 1 and not anchor.is_whole_file:
         anchor = anchor._replace(copies=copies, around=_unique_around(source, start, end))
-    return anchor._replace(twins=tuple(found.path for found in elsewhere(root, anchor)))
+    return anchor._replace(twins=tuple(found.path for found in Search(root, [anchor]).elsewhere(anchor)))
 
 
 def _unique_around(source: Source, start: int, end: int) -> str:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property, lru_cache, partial
 
 from onward.base.errors import OnwardError
 from onward.base.text import clip, counted
@@ -18,7 +19,42 @@ _ALIKE = 0.6
 _SHOWN = 80
 
 
-def follow(root: str, anchor: Anchor, source: Source | None) -> Sighting:
+class Search:
+    """Where else the text is that some anchors in one file cite. Git is asked once, when first needed."""
+
+    def __init__(self, root: str, anchors: Sequence[Anchor]) -> None:
+        self.root, self.anchors, self.path = root, anchors, anchors[0].path
+        self._read = lru_cache(MAX_FILES)(partial(read_source, root))
+
+    def elsewhere(self, anchor: Anchor) -> Iterator[Sighting]:
+        """The cited text in other files that git does not ignore."""
+        key, tried = _key(anchor), 0
+        for path in self._holders:
+            with suppress(OnwardError):
+                if (source := self._read(path)) and key in source.data:
+                    if found := intact(anchor, source):
+                        yield found
+                    if (tried := tried + 1) == MAX_FILES:
+                        return
+
+    @cached_property
+    def _holders(self) -> list[str]:
+        from onward.base.git import git, split
+
+        stem, suffix = os.path.splitext(name := os.path.basename(self.path))
+        tracked = "--untracked" if os.path.exists(os.path.join(self.root, ".git")) else "--no-index"
+        keys = set(map(_key, self.anchors))
+        search = ["grep", tracked, "--exclude-standard", "--no-color", "-lzF"]
+        search += ["-e", ""] if b"" in keys else ["-f", "-"]  # git skips an empty line among patterns
+        # A move keeps the kind of file, or at least its name. A backup or the journal's copy is no move.
+        places = [f"*{suffix or stem}", f":(glob)**/{stem}.*", f":!*{JOURNAL}"]
+        listed = split(git(self.root, *search, "--", *places, stdin=b"\n".join(keys), check=False))
+        paths = [path for path in listed if path != self.path]
+        paths = [path for path in paths if not os.path.basename(path).startswith(f"{name}.")]
+        return sorted(paths, key=lambda path: os.path.basename(path) != name)
+
+
+def follow(anchor: Anchor, source: Source | None, search: Search) -> Sighting:
     """`source` is the cited file, if it still exists."""
     left = _remains(anchor, source) if source else None
     if source and left:
@@ -26,39 +62,23 @@ def follow(root: str, anchor: Anchor, source: Source | None) -> Sighting:
             return Sighting(source.path, *source.span(*left))
         if _is_in_place(anchor, source, *left):
             return _changed(anchor, source, *left)
-    if moved := next((found for found in elsewhere(root, anchor) if found.path not in anchor.twins), None):
+    if moved := next((found for found in search.elsewhere(anchor) if found.path not in anchor.twins), None):
         return moved
     if source and left:
         return _changed(anchor, source, *left)
     return Sighting("", change=f"{anchor} is gone" if source else f"{anchor.path} is gone")
 
 
-def elsewhere(root: str, anchor: Anchor) -> Iterator[Sighting]:
-    """The cited text in other files that git does not ignore."""
-    from onward.base.git import git, split
-
-    stem, suffix = os.path.splitext(os.path.basename(anchor.path))
-    key = max(anchor.quote.replace("\0", "\n").replace("\ufffd", "\n").split("\n"), key=len).strip()[:200]
-    tracked = "--untracked" if os.path.exists(os.path.join(root, ".git")) else "--no-index"
-    search = ["grep", tracked, "--exclude-standard", "--no-color", "-lzF", "-e", key, "--"]
-    # A move keeps the kind of file, or at least its name. A backup or the journal's copy is no move.
-    places = [f"*{suffix or stem}", f":(glob)**/{stem}.*", f":!*{JOURNAL}"]
-    paths = [
-        path
-        for path in split(git(root, *search, *places, check=False))
-        if path != anchor.path and not os.path.basename(path).startswith(f"{stem}{suffix}.")
-    ]
-    paths.sort(key=lambda path: os.path.basename(path) != os.path.basename(anchor.path))
-    for path in paths[:MAX_FILES]:
-        with suppress(OnwardError):
-            if (source := read_source(root, path)) and (found := intact(anchor, source)):
-                yield found
-
-
 def quoted_lines(anchor: Anchor) -> list[str]:
     """The cited text, if the note holds all of it."""
     lines = anchor.quote.split("\n")
     return lines if anchor.quote and len(lines) == Source.size_of(anchor.hash) else []
+
+
+def _key(anchor: Anchor) -> bytes:
+    """The longest piece of one cited line, by which to search for the rest."""
+    pieces = anchor.quote.replace("\0", "\n").replace("\ufffd", "\n").split("\n")
+    return max(pieces, key=len).strip()[:200].encode()
 
 
 def _is_in_place(anchor: Anchor, source: Source, start: int, end: int) -> bool:

@@ -10,14 +10,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
 from onward.bank.layout import Bank
-from onward.memory.catalog import Catalog, Shelf, note_name
+from onward.memory.catalog import ACTIVE, Catalog, Shelf, note_name, targets_of
 from onward.memory.hits import Hit, current, distinct, hit, key_of, note_used, notes_where
 from onward.memory.ranking import Match, Query, best_first, rank
 from onward.memory.relevance import convincing
 
 # The brief has the directives and the handoff, and points to the documents. Dormant notes wait for a search.
 _VOLUNTEERED = "state IN ('active', 'superseded', '') AND kind NOT IN ('directive', 'handoff', 'bank')"
-_WITH_EDGE = """status = 'active' AND NOT dormant AND kind != 'handoff' AND n.path IN
+_WITH_EDGE = f"""{ACTIVE} AND kind != 'handoff' AND n.path IN
     (SELECT path FROM edges WHERE relation = ? AND target IN (SELECT value FROM json_each(?)))"""
 _CONSIDERED = 5  # only the best matches can be relevant
 _SHORTEST_END = 5  # of a note's ID, which alone names it
@@ -38,7 +38,7 @@ def for_files(
 ) -> list[Hit]:
     """Active notes that cite one of these files, then those whose `paths:` match one."""
     shelves, query = Catalog(bank).shelves, Query("")
-    globs = _targets(shelves, "paths", lambda glob: any(map(_matcher([glob]), paths)))
+    globs = targets_of(shelves, "paths", lambda glob: any(map(_matcher([glob]), paths)))
     matches = _with_edge(shelves, query, "cites", paths) + _with_edge(shelves, query, "paths", globs)
     found = (match for match in _live(shelves, query, matches) if key_of(match) not in exclude)
     return note_used(bank, [hit(bank.root, query, match) for match in islice(found, limit)])
@@ -55,8 +55,8 @@ def for_task(shelves: Sequence[Shelf], query: Query, task: str, scope: Sequence[
     matches += _with_edge(shelves, query, "links", [task])
     matches += _relevant(shelves, query, f"{_VOLUNTEERED} AND state != ''")
     if scope:
-        cited = _targets(shelves, "cites", _matcher(scope))
-        globs = _targets(shelves, "paths", lambda glob: overlaps(glob, scope))
+        cited = targets_of(shelves, "cites", _matcher(scope))
+        globs = targets_of(shelves, "paths", lambda glob: overlaps(glob, scope))
         matches += best_first(
             _with_edge(shelves, query, "cites", cited) + _with_edge(shelves, query, "paths", globs)
         )
@@ -65,7 +65,7 @@ def for_task(shelves: Sequence[Shelf], query: Query, task: str, scope: Sequence[
 
 def directives(shelves: Sequence[Shelf]) -> list[Match]:
     """The standing orders of every store, the oldest first."""
-    sql = "kind = 'directive' AND status = 'active' AND NOT dormant"
+    sql = f"kind = 'directive' AND {ACTIVE}"
     matches = notes_where(shelves, Query(""), sql, limit=-1)[::-1]
     return [match for match in _live(shelves, Query(""), matches) if match.kind == "directive"]
 
@@ -88,11 +88,6 @@ def _with_edge(shelves: Sequence[Shelf], query: Query, relation: str, targets: S
     if not targets:
         return []
     return notes_where(shelves, query, _WITH_EDGE, relation, json.dumps(list(targets)), limit=_NEWEST)
-
-
-def _targets(shelves: Sequence[Shelf], relation: str, fits: Callable[[str], bool]) -> list[str]:
-    sql = "SELECT DISTINCT target COLLATE BINARY FROM edges WHERE relation = ?"
-    return [target for shelf in shelves for (target,) in shelf.query(sql, relation) if fits(target)]
 
 
 def _matcher(globs: Iterable[str]) -> Callable[[str], bool]:

@@ -100,9 +100,9 @@ def hit(root: str, query: Query, match: Match) -> Hit:
     note = _note(match) if is_note(match) else {}
     state, changes = "unanchored", tuple[str, ...]()
     if note.get("anchors") or note.get("disputed"):
-        from onward.memory.anchors import anchor_from, freshness
+        from onward.memory.anchors import freshness, unpacked
 
-        state, changes = freshness(root, map(anchor_from, note["anchors"]), note.get("disputed", ""))
+        state, changes = freshness(root, unpacked(note["anchors"]), note.get("disputed", ""))
     below, snippet = _snippet(query, match, text_of(match))
     return Hit(
         path=match.shelf.store.shown(match.path),
@@ -127,8 +127,8 @@ def text_of(match: Match) -> str:
 
 
 def _note(match: Match) -> dict[str, Any]:
-    rows = match.shelf.query("SELECT json_remove(data, '$.text') FROM notes WHERE path = ?", match.path)
-    return json.loads(rows[0][0]) if rows else {"id": ""}
+    rows = match.shelf.query("SELECT data, anchors FROM notes WHERE path = ?", match.path)
+    return json.loads(rows[0][0]) | {"anchors": rows[0][1]} if rows else {"id": ""}
 
 
 def _successor(shelves: Sequence[Shelf], query: Query, match: Match) -> Match | None:

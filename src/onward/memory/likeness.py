@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections import Counter, defaultdict
@@ -10,11 +11,16 @@ from contextlib import suppress
 from itertools import chain
 
 from onward.base.files import write_atomic
+from onward.memory.catalog import ACTIVE, Catalog
+from onward.memory.notes import Note
 
 ALIKE = 0.7
 _COMMON = "a all an and are as at be by for in is it its of on our that the this to we with"
 _WORD = r"[^\W\u2e80-\ud7ff]+|\w"  # CJK is written without spaces, so each character counts
 _RARE_WORDS, _NEIGHBOURS = 16, 16
+_CANDIDATES, _FEW = 8, 30
+_COMPARED = f"{ACTIVE} AND kind != 'handoff'"
+_AMONG = "digest IN (SELECT value FROM json_each(?))"
 
 
 def words(text: str) -> frozenset[str]:
@@ -45,17 +51,46 @@ def duplicates(texts: Sequence[str]) -> Iterator[tuple[int, int]]:
                 seen[word].append(at)
 
 
-def remembered_duplicates(texts: Sequence[str], cache: str | None) -> list[tuple[int, int]]:
-    """`duplicates`, which is most of the cost of `inbox`, worked out once for each set of texts."""
-    import json
-    from hashlib import sha256
+def similar(catalog: Catalog, text: str) -> list[Note]:
+    """The few active or dormant notes that say nearly the same as `text`, the closest first."""
+    bag = words(text)
+    return [note for note in catalog.closest(text, _CANDIDATES) if are_alike(bag, words(note.text))]
 
-    if not cache:
-        return list(duplicates(texts))
-    key, location = sha256(json.dumps(texts).encode()).hexdigest(), os.path.join(cache, "duplicates-1.json")
-    with suppress(OSError, ValueError, TypeError, KeyError), open(location, "rb") as file:
-        return [(later, earlier) for later, earlier in json.load(file)[key]]
-    pairs = list(duplicates(texts))
-    with suppress(OSError):
-        write_atomic(location, json.dumps({key: pairs}).encode())
-    return pairs
+
+def twins(catalog: Catalog) -> list[tuple[str, str, str]]:
+    """The path and ID of each active note that says nearly the same as an older one, and the ID of that one.
+
+    Comparing them all is slow, so the pairs are kept, by digest, for as long as no edit can have altered them.
+    """
+    cache = catalog.bank.cache
+    location = cache and os.path.join(cache, f"duplicates-{'shared' if catalog.shared else 'all'}-2.json")
+    digests = {digest for (digest,) in catalog.rows("digest", _COMPARED)}
+    known: set[int] = set()
+    pairs: dict[int, int] = {}
+    with suppress(OSError, ValueError, TypeError), open(location or os.devnull, "rb") as file:
+        listed, paired = json.load(file)
+        known, pairs = set(listed), dict(paired)
+    if known != digests:
+        pairs = {later: earlier for later, earlier in pairs.items() if later in digests}
+        if not digests.issuperset(pairs.values()) or not _are_novel(catalog, digests - known):
+            rows = sorted(catalog.rows("created, id, digest, text", _COMPARED))
+            pairs = {rows[one][2]: rows[other][2] for one, other in duplicates([row[3] for row in rows])}
+        if location:
+            with suppress(OSError):
+                write_atomic(location, json.dumps([list(digests), list(pairs.items())]).encode())
+    sql = f"SELECT digest, path, id FROM notes WHERE {_AMONG}"
+    places = {
+        digest: (shelf.store.shown(path), name)
+        for shelf in (catalog.shelves if pairs else ())
+        for digest, path, name in shelf.query(sql, json.dumps([*pairs, *pairs.values()]))
+    }
+    return [(*places[one], places[other][1]) for one, other in pairs.items() if {one, other} <= places.keys()]
+
+
+def _are_novel(catalog: Catalog, digests: set[int]) -> bool:
+    """Whether these notes are few, and each is like no other."""
+    return len(digests) <= _FEW and all(
+        other.path == note.path
+        for note in (catalog.find(_AMONG, json.dumps(list(digests))) if digests else ())
+        for other in similar(catalog, note.text)
+    )

@@ -4,15 +4,21 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from onward.bank.names import TASK_ID
 from onward.memory.notes import Note
 
+_RANKS: tuple[Callable[[Note], list[str]], ...] = (
+    lambda note: [note.id],
+    lambda note: [note.id.rpartition("/")[2], *note.aliases],
+    lambda note: [note.title, note.id.rpartition("-")[2]],
+)
+
 
 class Target(NamedTuple):
-    """`relation` is `links`, `cites`, `supersedes`, `superseded-by`, `came-from` or `mentions`."""
+    """`relation` is `links`, `supersedes`, `superseded-by`, `came-from` or `mentions`."""
 
     relation: str
     name: str
@@ -30,6 +36,7 @@ class Link(NamedTuple):
 
 
 def targets(note: Note) -> list[Target]:
+    """All but the files that it cites."""
     named = {
         "links": note.links,
         "came-from": note.sources,
@@ -37,7 +44,6 @@ def targets(note: Note) -> list[Target]:
         "superseded-by": [note.superseded_by] if note.superseded_by else [],
     }
     found = [Target(relation, _bare(name)) for relation, names in named.items() for name in names]
-    found += [Target("cites", anchor.path) for anchor in note.anchors]
     return list(dict.fromkeys([*found, *in_text(note.text, note.line)]))
 
 
@@ -74,17 +80,21 @@ class Names:
     """A name is an ID, a file's name, an alias, a title or the random end of an ID, in any letter case."""
 
     def __init__(self, notes: Iterable[Note]) -> None:
-        self._ranks: list[dict[str, list[Note]]] = [defaultdict(list) for _ in range(3)]
-        for note in notes:
-            end = note.id.rpartition("-")[2]
-            ranks = ([note.id], [note.id.rpartition("/")[2], *note.aliases], [note.title, end])
-            for rank, names in zip(self._ranks, ranks, strict=True):
-                for key in set(map(_key, names)):
-                    rank[key].append(note)
+        self._notes = list(notes)
+        self._ranks: dict[int, dict[str, list[Note]]] = {}
 
     def matches(self, name: str) -> list[Note]:
         key = _key(_bare(name))
-        return next((rank[key] for rank in self._ranks if key in rank), [])
+        return next(filter(None, (self._rank(number).get(key) for number in range(len(_RANKS)))), [])
+
+    def _rank(self, number: int) -> dict[str, list[Note]]:
+        """Most links give an ID, and then the other tables are never made."""
+        if number not in self._ranks:
+            rank = self._ranks[number] = defaultdict[str, list[Note]](list)
+            for note in self._notes:
+                for key in set(map(_key, _RANKS[number](note))):
+                    rank[key].append(note)
+        return self._ranks[number]
 
 
 def _bare(name: str) -> str:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import accumulate
+from operator import sub
 from zlib import crc32
 
 from onward.base.errors import OnwardError
@@ -12,7 +14,7 @@ from onward.base.files import locate
 
 MAX_BYTES = 8 * 1024 * 1024
 MAX_COPIES = 200
-_WRAP = 1 << 32
+_LOW = 0xFFFFFFFF
 
 
 class Source:
@@ -23,15 +25,28 @@ class Source:
     """
 
     def __init__(self, path: str, data: bytes) -> None:
-        self.path, self.data = path, data.removeprefix(b"\xef\xbb\xbf")
+        self.path, self._whole, self.data = path, data, data.removeprefix(b"\xef\xbb\xbf")
         self.is_binary = b"\0" in data
-        every = [data.hex().encode()] if self.is_binary else self.data.splitlines()
-        self.count = len(every)
-        self.numbers = [number for number, line in enumerate(every, 1) if line.strip()]
-        self.lines = [every[number - 1].rstrip() for number in self.numbers]
+        self._slices: tuple[int, list[int]] = -1, []  # the size last looked for, and each such slice's sum
+
+    @cached_property
+    def _every(self) -> list[bytes]:
+        return [self._whole.hex().encode()] if self.is_binary else self.data.splitlines()
+
+    @property
+    def count(self) -> int:
+        return len(self._every)
+
+    @cached_property
+    def numbers(self) -> list[int]:
+        return [number for number, line in enumerate(self._every, 1) if line.strip()]
+
+    @cached_property
+    def lines(self) -> list[bytes]:
+        return list(filter(None, map(bytes.rstrip, self._every)))
 
     def hash(self, start: int, end: int) -> str:
-        total = (self._sums[end] - self._sums[start]) % _WRAP
+        total = (self._sums[end] - self._sums[start]) & _LOW
         return f"{end - start}-{total:08x}-{crc32(self._flush(start, end)):08x}"
 
     def find(self, wanted: str) -> list[int]:
@@ -41,9 +56,13 @@ class Source:
             total = int(wanted.split("-")[1], 16)
         except (ValueError, IndexError):
             return []
-        pairs = enumerate(zip(self._sums, self._sums[size:], strict=False))
-        likely = [start for start, (before, after) in pairs if (after - before) % _WRAP == total]
-        return [start for start in likely[:MAX_COPIES] if self.hash(start, start + size) == wanted]
+        if (slices := self._slices)[0] != size:
+            self._slices = slices = size, list(map(_LOW.__and__, map(sub, self._sums[size:], self._sums)))
+        totals, likely = slices[1], [-1]
+        with suppress(ValueError):
+            while len(likely) <= MAX_COPIES:
+                likely.append(totals.index(total, likely[-1] + 1))
+        return [start for start in likely[1:] if self.hash(start, start + size) == wanted]
 
     @staticmethod
     def size_of(wanted: str) -> int:

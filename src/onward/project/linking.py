@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 import posixpath
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from onward.base.errors import OnwardError
@@ -14,14 +15,17 @@ from onward.base.globs import matcher
 from onward.base.text import some
 from onward.memory import lookup
 from onward.memory.anchors import freshness, parse_citation
-from onward.memory.catalog import Catalog
-from onward.memory.links import Names, Target, in_text, is_external, targets
+from onward.memory.catalog import Catalog, targets_of
+from onward.memory.links import Names, Target, in_text, is_external
 from onward.memory.notes import Note
 from onward.memory.stores import store
 from onward.memory.traces import Trace
 from onward.plan.model import Task
+from onward.plan.view import Plan
 from onward.project.tracing import read_traces
 from onward.project.workspace import Workspace
+
+Pointer = tuple[str, str, int]  # the fields of a `Target`
 
 
 class Node(NamedTuple):
@@ -56,44 +60,52 @@ class Shown(NamedTuple):
 
 
 class Graph:
-    """With `shared`, only what is in the checkout: what a teammate's clone would see."""
+    """Nothing is read until a link needs it. `shared` is as for a `Catalog`."""
 
     def __init__(self, project: Workspace, *, shared: bool = False) -> None:
-        self.project, self.plan = project, project.plan()
-        self.catalog = Catalog(project.bank)
-        self.notes = self.catalog.find("store = 'project'" if shared else "1")
+        self.project, self.catalog = project, Catalog(project.bank, shared=shared)
         self.traces, self.trace_problems = read_traces(project)
-        self.nodes = {node.path: node for node in (*map(_node, self.notes), *map(_node, self.traces))}
-        home = store(project.bank, "project")
-        for note in self.notes:  # a link keeps working while its target is dormant
-            if note.dormant and note.store == "project":
-                self.nodes.setdefault(home.file(note.id), _node(note))
+        self._home = store(project.bank, "project")
+        self._planned, self._named, self.file = cache(self._in_plan), cache(self._by_name), cache(self._at)
+
+    @cached_property
+    def plan(self) -> Plan:
+        return self.project.plan()
 
     @cached_property
     def names(self) -> Names:
-        return Names(self.notes)
+        return Names(self.catalog.find())
+
+    def note(self, name: str) -> list[Note]:
+        """The notes that a wiki link with this name reaches."""
+        return lookup.at(self.catalog, {note.path for note in self._names.matches(name)})
 
     def edges(self) -> Iterator[Edge]:
-        home = store(self.project.bank, "project")
-        for note in self.notes:
-            folder = posixpath.dirname(home.file(note.id) if note.store == "project" else note.path)
-            yield from self._edges(_node(note), targets(note), folder)
-        for trace in self.traces:
-            found = [Target("came-from", trace.task)] if trace.task else []
-            found += in_text(read_text(self.project.root, trace.path) or "")
-            yield from self._edges(_node(trace), found, posixpath.dirname(trace.path))
-        for task in self._requiring():
-            required = [Target("requires", name, task.line) for name in task.clauses.get("requirement", ())]
-            yield from self._edges(_node(task), required, "")
+        """All but citations, which have their own checks."""
+        for source, folder, found in self._sources():
+            yield from self._edges(source, found, folder)
+
+    def around(self, subject: Node | Note) -> Links:
+        """What points at one node, and what it points at."""
+        subject = _node(subject) if isinstance(subject, Note) else subject
+        outgoing, incoming = self._citations(subject) if subject.kind == "note" else [], []
+        for source, folder, found in self._sources():
+            if source == subject:
+                outgoing += self._edges(source, found, folder)
+            if subject.kind == "file" or any(subject in self._ends(each, folder) for each in found):
+                edges = self._edges(source, found, folder)
+                incoming += [edge for edge in edges if _is_within(edge.target, subject)]
+        if subject.kind in ("file", "note", "trace"):
+            incoming += self._citing(subject)
+        if subject.kind == "file":
+            covering = _covering(self.catalog, [subject.id])
+            incoming += [Edge(_node(note), "covers", subject) for note in covering]
+        return Links(subject, outgoing, incoming)
 
     def resolve(self, name: str, folder: str = "") -> list[Node]:
         """What a name means, as read from `folder`. Several are a tie."""
-        if is_external(name):
-            return [Node("external", name)]
-        if notes := self.names.matches(name):
-            return [_node(note) for note in notes]
-        if traced := [each for each in self.traces if f"-{each.id}".endswith(f"-{name}")]:
-            return [_node(trace) for trace in traced]
+        if named := self._named(name):
+            return named
         from urllib.parse import unquote
 
         for path in dict.fromkeys([name, unquote(name), parse_citation(name).path]):
@@ -103,26 +115,84 @@ class Graph:
                     return [found]
         return self._planned(name)
 
-    def file(self, path: str) -> Node | None:
+    def _by_name(self, name: str) -> list[Node]:
+        if is_external(name):
+            return [Node("external", name)]
+        if notes := self._names.matches(name):
+            return [_node(note) for note in notes]
+        return [_node(trace) for trace in self.traces if f"-{trace.id}".endswith(f"-{name}")]
+
+    def _at(self, path: str) -> Node | None:
         path, root = posixpath.normpath(path), self.project.root
-        if path in self.nodes:
-            return self.nodes[path]
+        if path in self._kept:
+            return _node(self._kept[path])
         exists = "\0" not in path and is_inside(root, path) and os.path.exists(os.path.join(root, path))
-        return Node("file", path, "", path) if exists else None
+        return _file(path) if exists else None
 
-    def _edges(self, source: Node, found: Iterable[Target], folder: str) -> Iterator[Edge]:
+    @cached_property
+    def _outlines(self) -> list[Note]:
+        return lookup.outlines(self.catalog)
+
+    @cached_property
+    def _names(self) -> Names:
+        return Names(self._outlines)
+
+    @cached_property
+    def _kept(self) -> dict[str, Note | Trace]:
+        """By path. A link keeps working while its target is dormant."""
+        dormant = [note for note in self._outlines if note.dormant and note.store == "project"]
+        kept: list[Note | Trace] = [*self._outlines, *self.traces]
+        return {self._home.file(note.id): note for note in dormant} | {each.path: each for each in kept}
+
+    def _sources(self) -> Iterator[tuple[Node, str, Sequence[Pointer]]]:
+        """Whatever has links, with the folder that they are read from."""
+        sql = "SELECT path, id, title, status, targets FROM notes WHERE targets NOTNULL ORDER BY path"
+        for shelf in self.catalog.shelves:
+            for file, name, title, status, found in shelf.query(sql):
+                path = shelf.store.shown(file)
+                folder = posixpath.dirname(self._home.file(name) if path == file else path)
+                yield Node("note", name, title, path, status), folder, json.loads(found)
+        for trace in self.traces:
+            found = [Target("came-from", trace.task)] if trace.task else []
+            found += in_text(read_text(self.project.root, trace.path) or "")
+            yield _node(trace), posixpath.dirname(trace.path), found
+        for task in self._requiring():
+            required = task.clauses.get("requirement", ())
+            yield _node(task), "", [Target("requires", name, task.line) for name in required]
+
+    def _ends(self, pointer: Pointer, folder: str) -> list[Node]:
+        relation, name, _ = pointer
+        if relation == "mentions":
+            return self._planned(name)
+        return self.resolve(name, folder) or [Node("missing", name)]
+
+    def _edges(self, source: Node, found: Sequence[Pointer], folder: str) -> Iterator[Edge]:
+        """A task that is linked to is not also mentioned."""
         seen = {source}
-        for relation, name, line in sorted(found, key=lambda target: target.relation == "mentions"):
-            if relation == "cites":
-                nodes = [self.nodes.get(name) or Node("file", name, "", name)]
-            elif relation == "mentions":
-                nodes = [node for node in self._planned(name) if node not in seen]
-            else:
-                nodes = self.resolve(name, folder) or [Node("missing", name)]
-            seen.update(nodes)
-            yield from (Edge(source, relation, node, line) for node in nodes)
+        for pointer in sorted(found, key=lambda pointer: pointer[0] == "mentions"):
+            for node in self._ends(pointer, folder):
+                if pointer[0] != "mentions" or node not in seen:
+                    seen.add(node)
+                    yield Edge(source, pointer[0], node, pointer[2])
 
-    def _planned(self, name: str) -> list[Node]:
+    def _citations(self, source: Node) -> list[Edge]:
+        notes = lookup.at(self.catalog, [source.path])
+        paths = dict.fromkeys(anchor.path for note in notes for anchor in note.anchors)
+        return [Edge(source, "cites", self.file(path) or _file(path)) for path in paths]
+
+    def _citing(self, subject: Node) -> list[Edge]:
+        cited = """SELECT target FROM edges WHERE relation = 'cites' AND target BETWEEN ?1 AND ?1 || '0'"""
+        paths = {path for shelf in self.catalog.shelves for (path,) in shelf.query(cited, subject.path)}
+        nodes = [subject if path == subject.path else _file(path) for path in sorted(paths)]
+        citing = "path IN (SELECT path FROM edges WHERE relation = 'cites' AND target = ?)"
+        return [
+            Edge(_node(note), "cites", node)
+            for node in nodes
+            if _is_within(node, subject)
+            for note in lookup.outlines(self.catalog, citing, node.path)
+        ]
+
+    def _in_plan(self, name: str) -> list[Node]:
         if name.upper() in self._milestones:
             milestone = self.plan.milestone(name)
             return [Node("milestone", milestone.id, milestone.title, milestone.path)]
@@ -150,24 +220,13 @@ def links(project: Workspace, name: str) -> Links:
     graph = Graph(project)
     here = relative(project.root, project.start_folder)
     found = graph.resolve(name, here) or [node for node in [graph.file(relative(project.root, name))] if node]
-    edges = list(graph.edges())
-    found = found or list(
-        {edge.target for edge in edges if edge.target.kind == "file" and edge.target.id == name}
-    )
+    if not found and graph.catalog.related("cites", [name]):
+        found = [_file(name)]  # it is gone
     if len(found) > 1:
         raise OnwardError(
             "ambiguous-id", f"{name} could be {some([node.path for node in found])}", "name one of those"
         )
-    subject = found[0] if found else _node(graph.plan.task(name))
-    incoming = [edge for edge in edges if edge.target == subject]
-    if subject.kind == "file":
-        below = f"{subject.id}/"
-        incoming += [
-            edge for edge in edges if edge.target.kind == "file" and edge.target.id.startswith(below)
-        ]
-        covering = [note for note in graph.notes if note.paths and matcher(note.paths)(subject.id)]
-        incoming += [Edge(_node(note), "covers", subject) for note in covering]
-    return Links(subject, [edge for edge in edges if edge.source == subject], incoming)
+    return graph.around(found[0] if found else _node(graph.plan.task(name)))
 
 
 def show_note(project: Workspace, name: str) -> Shown:
@@ -182,11 +241,22 @@ def show_note(project: Workspace, name: str) -> Shown:
 def notes_citing(project: Workspace, paths: Iterable[str]) -> list[Note]:
     """The active notes that cite one of these files, or whose `paths` cover one."""
     wanted, catalog = list(paths), Catalog(project.bank)
-    with_paths = catalog.find("path IN (SELECT path FROM edges WHERE relation = 'paths')")
-    covering = [note for note in with_paths if any(map(matcher(note.paths), wanted))]
-    return list(
-        {note.path: note for note in catalog.related("cites", wanted) + covering if note.is_active}.values()
-    )
+    found = catalog.related("cites", wanted) + _covering(catalog, wanted)
+    return list({note.path: note for note in found if note.is_active}.values())
+
+
+def _covering(catalog: Catalog, paths: list[str]) -> list[Note]:
+    globs = targets_of(catalog.shelves, "paths", lambda glob: any(map(matcher([glob]), paths)))
+    return [note for note in catalog.related("paths", globs) if any(map(matcher(note.paths), paths))]
+
+
+def _is_within(node: Node, subject: Node) -> bool:
+    """A folder stands for the files in it too."""
+    return node == subject or (node.kind == subject.kind == "file" and node.id.startswith(f"{subject.id}/"))
+
+
+def _file(path: str) -> Node:
+    return Node("file", path, "", path)
 
 
 def _node(item: Note | Trace | Task) -> Node:

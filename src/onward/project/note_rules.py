@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from itertools import chain
 
 from onward.base import clock
 from onward.base.errors import OnwardError, Problem
@@ -13,8 +14,9 @@ from onward.base.secrets import find_secrets
 from onward.base.text import shell_word
 from onward.memory import lookup, traces, usage
 from onward.memory.advice import LONG
-from onward.memory.anchors import freshness, sight
-from onward.memory.likeness import remembered_duplicates
+from onward.memory.anchors import sightings, unpacked
+from onward.memory.catalog import ACTIVE, Catalog
+from onward.memory.likeness import twins
 from onward.memory.notes import Note
 from onward.project.linking import Graph
 from onward.project.workspace import Workspace
@@ -44,33 +46,29 @@ BINDING = ("decision", "directive", "requirement")  # these hold whether or not 
 def findings(project: Workspace) -> list[Problem]:
     """Every finding in the checkout. None depends on this machine's private notes or use counts."""
     graph = Graph(project, shared=True)
-    paths = {node.path for node in graph.nodes.values()}
-    found = [
-        *lookup.problems(graph.catalog, shared=True),
-        *integrity(graph),
-        *_secrets(project.root, sorted(paths)),
-    ]
-    return pressing([*found, *upkeep(project, graph.notes)], graph.notes)
+    paths = [*(path for (path,) in graph.catalog.rows("path")), *(trace.path for trace in graph.traces)]
+    found = [*lookup.problems(graph.catalog), *integrity(graph), *_secrets(project.root, sorted(paths))]
+    return pressing([*found, *upkeep(project, graph.catalog)], graph.catalog)
 
 
-def pressing(found: Iterable[Problem], notes: Iterable[Note]) -> list[Problem]:
+def pressing(found: list[Problem], catalog: Catalog) -> list[Problem]:
     """Leave out what is to be expected of whole documents that were written for another tool."""
-    imported = {note.path for note in notes if "imported" in note.tags}
+    tagged = catalog.find("instr(data, '\"imported\"')") if found else ()
+    imported = {note.path for note in tagged if "imported" in note.tags}
     return [each for each in found if not (each.path in imported and each.rule in _OF_DOCUMENTS)]
 
 
 def integrity(graph: Graph) -> Iterator[Problem]:
     yield from graph.trace_problems
-    notes = {note.path: note for note in graph.notes}
     successors: dict[str, str] = {}
     for source, relation, target, line in graph.edges():
-        withdrawn = source.path in notes and notes[source.path].status != "active"
+        withdrawn = source.kind == "note" and source.status != "active"
         # A source may be any words; it is a link only if it is spelled as a path.
         is_prose = relation == "came-from" and (" " in target.id or "/" not in target.id)
         if target.kind == "missing" and not is_prose and (not withdrawn or relation == "superseded-by"):
             message = f"{target.id} names no note, trace, task or file"
             yield Problem("broken-link", source.path, line, message, "correct or remove it", "warning")
-        elif relation == "supersedes" and target.path in notes and notes[target.path].status == "active":
+        elif relation == "supersedes" and target.kind == "note" and target.status == "active":
             message = f"is active, though {source.id} supersedes it"
             yield Problem(
                 "supersession", target.path, 1, message, f"onward note retire {shell_word(target.id)}"
@@ -79,7 +77,7 @@ def integrity(graph: Graph) -> Iterator[Problem]:
             successors[source.path] = target.path
     for path in _in_circles(successors):
         yield Problem("supersession", path, 1, "its successors lead back to it", "make one of them active")
-    yield from _rival_decisions(graph.notes)
+    yield from _rival_decisions(graph.catalog.find(f"{ACTIVE} AND kind = 'decision' AND scope != ''"))
     for trace in graph.traces:
         wanted = [rule.wanted for rule in traces.unmet(trace)] + ["its decision kept as a note"] * bool(
             trace.unpromoted
@@ -89,43 +87,39 @@ def integrity(graph: Graph) -> Iterator[Problem]:
             yield Problem("trace-closure", trace.path, 1, f"is closed without {'; '.join(wanted)}", fix)
 
 
-def upkeep(project: Workspace, notes: Iterable[Note]) -> Iterator[Problem]:
-    """What makes an active note less worth trusting or reading."""
+def upkeep(project: Workspace, catalog: Catalog) -> Iterator[Problem]:
+    """What makes an active note less worth trusting or reading. Only the notes at fault are read whole."""
     longest = settings(project)["max_characters"]
-    active = sorted((note for note in notes if note.is_active), key=lambda note: (note.created, note.id))
-    changes_of = cache(lambda anchors: freshness(project.root, anchors).changes)
-    for note in sorted(active, key=lambda note: [each.path for each in note.anchors]):  # a file is read once
-        changes = changes_of(tuple(note.anchors))
+    rows = catalog.rows("DISTINCT anchors", f"anchors NOTNULL AND {ACTIVE}")
+    cited = {packed: unpacked(packed) for (packed,) in rows}
+    seen = sightings(project.root, chain.from_iterable(cited.values()))
+    changed = [packed for packed, anchors in cited.items() if any(seen[each].change for each in anchors)]
+    at_fault = f"(disputed != '' OR length > ? OR anchors IN (SELECT value FROM json_each(?))) AND {ACTIVE}"
+    for note in catalog.find(at_fault, longest, json.dumps(changed)):
+        seen |= sightings(project.root, [each for each in note.anchors if each not in seen])  # just written
+        found = [seen[anchor] for anchor in note.anchors]
+        changes = list(dict.fromkeys(each.change for each in found if each.change))
         if note.disputed:
-            yield _finding("disputed-note", note, f"is disputed: {note.disputed}", "dispute")
-        elif (
-            changes
-            and all(change.endswith(" is gone") for change in changes)
-            and _is_orphan(project.root, note)
-        ):
-            yield _finding("orphaned-note", note, "; ".join(changes), "retire")
+            yield _finding("disputed-note", note.path, note.id, f"is disputed: {note.disputed}", "dispute")
+        elif found and all(not each.path and each.change.endswith(" is gone") for each in found):
+            yield _finding("orphaned-note", note.path, note.id, "; ".join(changes), "retire")
         elif changes:
-            stale = _finding("stale-note", note, "; ".join(changes), "dispute")
-            yield stale._replace(message=f"{stale.message}; if it still holds, use `onward note confirm`")
+            message = f"{'; '.join(changes)}; if it still holds, use `onward note confirm`"
+            yield _finding("stale-note", note.path, note.id, message, "dispute")
         if len(note.text) > longest:
             message = f"has {len(note.text):,} characters, more than {longest:,}"
             yield Problem("oversized-note", note.path, 1, message, "split it into one fact a note", "warning")
-    facts = [note for note in active if note.kind != "handoff"]
-    for later, earlier in remembered_duplicates([note.text for note in facts], project.bank.cache):
-        yield _finding(
-            "duplicate-note", facts[later], f"says nearly the same as {facts[earlier].id}", "retire"
-        )
+    for path, name, earlier in twins(catalog):
+        yield _finding("duplicate-note", path, name, f"says nearly the same as {earlier}", "retire")
 
 
-def unused(project: Workspace, notes: Iterable[Note]) -> Iterator[Problem]:
+def unused(project: Workspace, catalog: Catalog) -> Iterator[Problem]:
     """Notes last used long ago on this machine. With no record of a note's use, nothing is known."""
-    days = settings(project)["unused_days"]
-    limit = clock.stamp(time.time() - days * 24 * 3600)
-    uses = usage.uses(project.bank)
-    for note in notes:
-        last = uses[note.path].last if note.path in uses else ""
-        if last and note.is_active and note.kind not in BINDING and max(last, note.confirmed[:10]) < limit:
-            message = f"was last used on {last[:10]}"
+    limit = clock.stamp(time.time() - settings(project)["unused_days"] * 24 * 3600)
+    idle = {path: use.last for path, use in usage.uses(project.bank).items() if use.last < limit}
+    for note in lookup.at(catalog, idle):
+        if note.is_active and note.kind not in BINDING and note.confirmed[:10] < limit:
+            message = f"was last used on {idle[note.path][:10]}"
             yield Problem("unused-note", note.path, 1, message, "onward tidy --apply", "warning")
 
 
@@ -137,22 +131,16 @@ def settings(project: Workspace) -> dict[str, int]:
     return table
 
 
-def _finding(rule: str, note: Note, message: str, verb: str) -> Problem:
-    return Problem(rule, note.path, 1, message, f"onward note {verb} {shell_word(note.id)}", "warning")
-
-
-def _is_orphan(root: str, note: Note) -> bool:
-    return not any(sight(root, anchor).path for anchor in note.anchors)
+def _finding(rule: str, path: str, name: str, message: str, verb: str) -> Problem:
+    return Problem(rule, path, 1, message, f"onward note {verb} {shell_word(name)}", "warning")
 
 
 def _rival_decisions(notes: Iterable[Note]) -> Iterator[Problem]:
     holders: dict[tuple[str, str], Note] = {}
     for note in sorted(notes, key=lambda note: (note.created, note.id)):
-        if note.is_active and note.kind == "decision" and note.scope:
-            first = holders.setdefault((note.store, note.scope.casefold()), note)
-            if first is not note:
-                message = f"the scope {note.scope} also has the decision {first.id}"
-                yield Problem("two-decisions", note.path, 1, message, "end one with `onward note retire ID`")
+        if (first := holders.setdefault((note.store, note.scope.casefold()), note)) is not note:
+            message = f"the scope {note.scope} also has the decision {first.id}"
+            yield Problem("two-decisions", note.path, 1, message, "end one with `onward note retire ID`")
 
 
 def _in_circles(successors: dict[str, str]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from onward.base import clock
 from onward.base.errors import OnwardError, UsageError
 from onward.base.text import one_line, shell_word
-from onward.memory import lookup, usage
+from onward.memory import likeness, lookup, usage
 from onward.memory.advice import advice, require_fit
 from onward.memory.catalog import Catalog
 from onward.memory.notes import Note, new_id, read_note, render
@@ -18,6 +18,8 @@ from onward.project.workspace import Workspace
 
 if TYPE_CHECKING:
     from onward.base.change import Change
+
+_SIMILAR = 3
 
 
 class Remembered(NamedTuple):
@@ -76,8 +78,8 @@ def remember(
         if place == "user":
             raise UsageError("a user-level note belongs to no repository, so it cites none", "use --private")
         note = note._replace(anchors=citing.cite(project.root, _listed(cite), project.start_folder))
-    similar = [each for each in lookup.similar(catalog, note.text) if not old or each.path != old.path]
-    return Remembered(keep(project, note, place, old, reason), similar, advice(note))
+    similar = [each for each in likeness.similar(catalog, note.text) if not old or each.path != old.path]
+    return Remembered(keep(project, note, place, old, reason), similar[:_SIMILAR], advice(note))
 
 
 def keep(project: Workspace, note: Note, place: str, old: Note | None = None, reason: str = "") -> Note:

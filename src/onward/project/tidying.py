@@ -23,18 +23,15 @@ class Tidied(NamedTuple):
 
 def tidy(project: Workspace, *, apply: bool = False) -> Tidied:
     """Report on every store. `apply` only moves notes to the dormant store, and changes no text."""
-    from onward.project import note_rules
-    from onward.project.linking import Graph
+    from onward.project.note_rules import unused
 
-    graph = Graph(project)
-    findings = [*lookup.problems(graph.catalog), *note_rules.integrity(graph)]
-    findings += [*note_rules.upkeep(project, graph.notes), *note_rules.unused(project, graph.notes)]
-    idle = {problem.path for problem in findings if problem.rule in _RESTFUL}
-    resting = [note for note in graph.notes if note.path in idle and note.kind not in note_rules.BINDING]
+    catalog, findings = _findings(project)
+    findings += unused(project, catalog)
+    resting = _resting(catalog, findings)
     if not apply:
         return Tidied(findings, resting, False)
     moved, refusals = _put_away(project, resting)
-    gone = idle & {note.path for note in resting} - {problem.path for problem in refusals}
+    gone = {note.path for note in resting} - {problem.path for problem in refusals}
     return Tidied([problem for problem in findings if problem.path not in gone] + refusals, moved, True)
 
 
@@ -42,21 +39,36 @@ def inbox_items(project: Workspace) -> list[Problem]:
     """The findings about notes that only a person's or an agent's judgement can settle."""
     from onward.project.note_rules import pressing
 
-    report = tidy(project)
-    resting = {note.path for note in report.dormant}
-    found = [each for each in report.findings if not (each.rule in _RESTFUL and each.path in resting)]
-    return pressing(found, Catalog(project.bank).find("instr(data, 'imported')")) if found else []
+    catalog, findings = _findings(project)
+    resting = {note.path for note in _resting(catalog, findings)}
+    return pressing(
+        [each for each in findings if not (each.rule in _RESTFUL and each.path in resting)], catalog
+    )
 
 
 def requirement_checks(project: Workspace) -> list[tuple[str, str]]:
     """The ID and command of each active requirement in the checkout that carries a check."""
-    catalog = Catalog(project.bank)
-    notes = [note for note in lookup.active(catalog, "requirement") if note.store == "project"]
-    for problem in lookup.problems(catalog, shared=True):
+    catalog = Catalog(project.bank, shared=True)
+    for problem in lookup.problems(catalog):
         for note in catalog.find("path = ? AND status = 'active'", problem.path):
             if note.kind == "requirement" or note.check or "\ncheck:" in note.text.lower():
                 raise problem.refusal()  # a check that could not be read must not pass for none
-    return sorted((note.id, note.check) for note in notes if note.check)
+    return sorted((note.id, note.check) for note in lookup.active(catalog, "requirement") if note.check)
+
+
+def _findings(project: Workspace) -> tuple[Catalog, list[Problem]]:
+    from onward.project.linking import Graph
+    from onward.project.note_rules import integrity, upkeep
+
+    catalog = (graph := Graph(project)).catalog
+    return catalog, [*lookup.problems(catalog), *integrity(graph), *upkeep(project, catalog)]
+
+
+def _resting(catalog: Catalog, findings: list[Problem]) -> list[Note]:
+    from onward.project.note_rules import BINDING
+
+    idle = lookup.at(catalog, {problem.path for problem in findings if problem.rule in _RESTFUL})
+    return [note for note in idle if note.kind not in BINDING]
 
 
 def _put_away(project: Workspace, notes: list[Note]) -> tuple[list[Note], list[Problem]]:
