@@ -9,12 +9,13 @@ import time
 from collections.abc import Callable, Mapping
 from typing import IO, NamedTuple
 
-from onward.base import system
+from onward.base.errors import OnwardError
+from onward.base.system import Family
 
 MAX_LOG_BYTES = 64 * 1024 * 1024
 _TAIL_BYTES = 64 * 1024
 _DRAIN_SECONDS = 2
-_running: dict[int, bool] = {}  # each child, and whether it was interrupted
+_running: dict[Family, bool] = {}  # each child, and whether it was interrupted
 
 
 class Finished(NamedTuple):
@@ -32,31 +33,24 @@ def run(
     echo: Callable[[bytes], object] | None = None,
     env: Mapping[str, str] | None = None,
 ) -> Finished:
-    """Run a program with no input. Its output and errors go to the file `log` and, live, to `echo`."""
+    """Run a program with no input. Its output and errors go to the file `log` and, live, to `echo`.
+
+    An `OnwardError` from `echo` ends the program, and is raised here.
+    """
     began = time.monotonic()
     with open(log, "wb") as file:
-        child = subprocess.Popen(
-            system.tethered(arguments),
-            cwd=folder,
-            env=env,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
-        assert child.stdin and child.stdout
-        output = _Output(child.stdout, file, echo)
+        family = Family(arguments, cwd=folder, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        child, output = family.child, _Output(family, file, echo)
         waiter = threading.Thread(target=child.wait, daemon=True)  # `wait(timeout)` would poll
         try:
-            _running[child.pid] = False
+            _running[family] = False
             output.start()
             waiter.start()
             waiter.join(timeout)
             exit_code = child.returncode
         finally:
-            was_interrupted = _running.pop(child.pid, False)
-            system.end_group(child.pid)
-            child.stdin.close()
+            was_interrupted = _running.pop(family, False)
+            family.end()
             child.wait()
         output.join(_DRAIN_SECONDS)  # a process that left the group may keep the pipe open
         tail = output.finish()
@@ -67,23 +61,24 @@ def run(
 
 def interrupt_all() -> None:
     """End every thread's child, and have its `run` raise KeyboardInterrupt."""
-    for leader in list(_running):
-        _running[leader] = True
-        system.end_group(leader)
+    for family in list(_running):
+        _running[family] = True
+        family.end()
 
 
 class _Output(threading.Thread):
-    """Copies a pipe to a log. Past `MAX_LOG_BYTES` only the end is kept."""
+    """Copies a child's output to a log. Past `MAX_LOG_BYTES` only the end is kept."""
 
-    def __init__(self, pipe: IO[bytes], log: IO[bytes], echo: Callable[[bytes], object] | None) -> None:
+    def __init__(self, family: Family, log: IO[bytes], echo: Callable[[bytes], object] | None) -> None:
         super().__init__(daemon=True)
-        self.pipe, self.log, self.echo = pipe, log, echo
+        self.family, self.log, self.echo = family, log, echo
         self.size, self.tail = 0, b""
-        self.failure: OSError | None = None
+        self.failure: Exception | None = None
 
     def run(self) -> None:
-        with self.pipe:
-            while (chunk := os.read(self.pipe.fileno(), _TAIL_BYTES)) and not self.log.closed:
+        assert self.family.child.stdout
+        with self.family.child.stdout as pipe:
+            while (chunk := os.read(pipe.fileno(), _TAIL_BYTES)) and not self.log.closed:
                 room = max(MAX_LOG_BYTES - self.size, 0)
                 self.size += len(chunk)
                 self.tail = (self.tail + chunk)[-_TAIL_BYTES:]
@@ -93,6 +88,9 @@ class _Output(threading.Thread):
                         self.echo(chunk)
                 except OSError as error:
                     self.failure = error
+                except OnwardError as error:
+                    self.failure, self.echo = error, None
+                    self.family.end()
 
     def finish(self) -> bytes:
         if self.failure:

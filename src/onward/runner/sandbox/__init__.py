@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from onward.base import system
 from onward.runner.options import Options
 from onward.runner.sandbox.bubblewrap import Bubblewrap
 from onward.runner.sandbox.container import Container
@@ -11,6 +12,8 @@ from onward.runner.stops import Stop
 
 def choose_sandbox(options: Options, environment: dict[str, str]) -> Sandbox:
     """Bubblewrap where it works, else a container, else, and only with consent, the host's shell."""
+    if system.IS_WINDOWS:  # nor has it the change times by which a worker's edits are noticed
+        raise Stop("no-sandbox", "Onward cannot confine a worker on Windows", "run it in WSL")
     if options.sandbox == "auto":
         names = ["bubblewrap", *(("podman", "docker") if options.image else ())]
     else:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
+import mmap
 import os
 import shutil
-import signal
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -65,31 +65,23 @@ class Bubblewrap(Sandbox):
         ended = threading.Event()
         threading.Thread(target=self._watch, args=(status, ended), daemon=True).start()
         try:
+            words = [*self._isolation, *mounts, "--remount-ro", "/", "--info-fd", "9", "--chdir", folder]
             # The environment is cleared outside, because /proc shows bubblewrap's own to those inside.
-            words = [
-                *self._isolation,
-                *mounts,
-                "--remount-ro",
-                "/",
-                "--info-fd",
-                "9",
-                "--chdir",
-                folder,
-                "--",
-            ]
-            yield self.cleared([*launcher, *words, *arguments])
+            yield self.cleared([*launcher, *words, "--", *arguments])
         finally:
             ended.set()
             remove(status)
 
     def escort(self, territory: Territory, arguments: list[str]) -> list[str]:
         own = [Mount("read", place, place) for place in (user_state(), user_data()) if os.path.isdir(place)]
-        hidden = [
-            path for path in territory.hidden if not path.endswith("settings.local.json")
-        ]  # its own rules
+        if origin := territory.origin:  # read-only, and its secrets as hidden as the worktree's
+            covers = [each for each in project_mounts(origin) if each.source != each.target]
+            own += [Mount("read", origin.root, origin.root), *covers]
+        # The program needs its own permission rules.
+        hidden = [path for path in territory.hidden if not path.endswith("settings.local.json")]
         mounts = self._words([*own, *project_mounts(territory._replace(hidden=hidden))])
         # Root needs this one capability to start a sandbox of its own, as Codex does.
-        nesting = ["--cap-add", "CAP_SETFCAP"] if os.geteuid() == 0 else []
+        nesting = ["--cap-add", "CAP_SETFCAP"] if system.user_and_group()[0] == 0 else []
         host = ["--dev-bind", "/", "/", "--proc", "/proc", *_LIFETIME, *nesting]
         return [self._program, *host, *mounts, "--chdir", territory.root, "--", *arguments]
 
@@ -105,8 +97,7 @@ class Bubblewrap(Sandbox):
         words += _read_only([*_SYSTEM, *settings, "/etc/ssl/certs"])
         blank = dict.fromkeys(["/tmp", "/dev/shm", "/var/tmp", home if home != "/" else "/tmp"])
         words += [word for place in blank for word in (*size, "--tmpfs", place)]  # the home may be in /opt
-        extra = [os.path.abspath(os.path.expanduser(place)) for place in self.options.sandbox_read]
-        wanted = [*self._toolchains(home), *extra]
+        wanted = [*self._toolchains(home), *self.readable]
         return words + _read_only(each for each in wanted if within(each, blank) or not within(each, _SYSTEM))
 
     def _toolchains(self, home: str) -> Iterator[str]:
@@ -143,7 +134,7 @@ class Bubblewrap(Sandbox):
             with suppress(OSError, ValueError), open(status) as file:
                 first = json.load(file)["child-pid"]
                 if self._is_over(first):
-                    os.kill(first, signal.SIGKILL)  # all of its namespace goes with it
+                    system.kill(first)  # all of its namespace goes with it
 
     def _is_over(self, first: int) -> bool:
         family, pages = [str(first)], 0
@@ -157,7 +148,7 @@ class Bubblewrap(Sandbox):
                         family += file.read().split()
             if len(family) > self.options.max_processes:
                 return True
-        return pages * os.sysconf("SC_PAGESIZE") > self.options.max_memory << 20
+        return pages * mmap.PAGESIZE > self.options.max_memory << 20
 
 
 def _read_only(places: Iterable[str]) -> list[str]:

@@ -17,6 +17,9 @@ from onward.runner.territory import Territory
 # with no line means that Onward died, perhaps while the container was still being made.
 _REAPER = 'remove() { "$0" kill "$1"; "$0" rm -f "$1"; }; read -r _ || { remove "$1"; sleep 2; }; remove "$1"'
 _HOST_ONLY = ("PATH", "HOME", "USER", "VIRTUAL_ENV", "JAVA_HOME", "GOROOT")
+_PROXIES = [
+    spell(f"{kind}_proxy") for kind in ("http", "https", "ftp", "all") for spell in (str.lower, str.upper)
+]
 
 
 class Container(Sandbox):
@@ -28,8 +31,7 @@ class Container(Sandbox):
     @contextmanager
     def confine(self, territory: Territory, arguments: list[str], folder: str) -> Iterator[list[str]]:
         name = f"onward-{os.urandom(6).hex()}"
-        extra = [os.path.abspath(os.path.expanduser(place)) for place in self.options.sandbox_read]
-        mounts = [*(Mount("read", place, place) for place in extra), *project_mounts(territory)]
+        mounts = [*(Mount("read", place, place) for place in self.readable), *project_mounts(territory)]
         words = [*self._isolation(), "--name", name, "--workdir", folder]
         words += [word for mount in mounts for word in self._words(mount)]
         with subprocess.Popen(
@@ -37,7 +39,7 @@ class Container(Sandbox):
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            start_new_session=True,
+            **system.APART,
         ) as reaper:
             try:
                 yield [*words, self.options.image, *arguments[1:]]  # the image's bash takes the host's place
@@ -45,7 +47,7 @@ class Container(Sandbox):
                 reaper.communicate(b"\n")
 
     def _isolation(self) -> list[str]:
-        options = self.options
+        options, (user, group) = self.options, system.user_and_group()
         words = [self.name, "run", "--rm", "--pull=never", "--network=none", "--read-only", "--cap-drop=ALL"]
         words += ["--security-opt=no-new-privileges", "--security-opt=label=disable", "--entrypoint=bash"]
         words += [f"--memory={options.max_memory}m", f"--pids-limit={options.max_processes}"]
@@ -53,8 +55,10 @@ class Container(Sandbox):
         words += [f"--tmpfs=/tmp:rw,exec,mode=1777,size={options.max_memory // 2}m", "--env=HOME=/tmp"]
         words += [f"--env={name}={value}" for name, value in self.variables.items() if name not in _HOST_ONLY]
         if self.name == "podman":
-            words += ["--http-proxy=false", *(["--userns=keep-id"] if os.geteuid() else [])]
-        return [*words, f"--user={os.geteuid()}:{os.getegid()}"]
+            words += ["--http-proxy=false", *(["--userns=keep-id"] if user else [])]
+        else:  # the client would fill these in from its settings, passwords and all
+            words += [f"--env={name}=" for name in _PROXIES if name not in self.variables]
+        return [*words, f"--user={user}:{group}"]
 
     def _words(self, mount: Mount) -> list[str]:
         if mount.kind == "scratch" and self.name == "podman" and not {":", ","} & set(mount.source):

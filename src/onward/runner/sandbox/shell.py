@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
+from zlib import crc32
 
 from onward.base import system
 from onward.base.files import write_atomic
-from onward.base.secrets import mask
+from onward.base.secrets import MASK, mask
 from onward.base.text import tail
 from onward.base.userdirs import common_git_dir
 from onward.runner.options import Options
@@ -19,8 +21,13 @@ from onward.runner.stops import Stop
 from onward.runner.territory import Territory, within
 
 MAX_MOUNTS = 1500
-_PASSED = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "VIRTUAL_ENV", "JAVA_HOME", "GOROOT", "SYSTEMROOT")
+_PASSED = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "VIRTUAL_ENV", "JAVA_HOME", "GOROOT")
 _FIXED = {"TERM": "dumb", "CI": "1", "PYTHONDONTWRITEBYTECODE": "1", "GIT_OPTIONAL_LOCKS": "0"}
+# Whatever its shape: all before the @ of a web address, and the value of a key that holds a secret.
+_GIT_CREDENTIAL = (
+    r"(?im)(https?://)[^\s/]+(?=@)"
+    r"|^([ \t]*(?:extraheader|helper|[\w-]*(?:token|pass|password|secret))[ \t]*=).*"
+)
 
 
 class Mount(NamedTuple):
@@ -35,6 +42,7 @@ class Sandbox:
     def __init__(self, name: str, options: Options, environment: dict[str, str]) -> None:
         self.name, self.options = name, options
         self._fit: set[tuple[str, ...]] = set()
+        self.readable = [os.path.abspath(os.path.expanduser(place)) for place in options.sandbox_read]
         passed = (*_PASSED, *options.tool_env_allow)
         self.variables = _FIXED | {name: environment[name] for name in passed if name in environment}
 
@@ -99,11 +107,11 @@ def project_mounts(territory: Territory) -> list[Mount]:
             mounts.append(Mount(kind, source, location))
     if common := common_git_dir(root):
         mounts += [] if common == os.path.join(root, ".git") else [Mount("read", common, common)]
-        with open(config := os.path.join(common, "config"), errors="replace") as file:
-            text = file.read()
-        if ("@" in text or "header" in text.lower() or "pass" in text) and (masked := mask(text)) != text:
-            write_atomic(os.path.join(folder, "git-config"), masked.encode())
-            mounts.append(Mount("read", os.path.join(folder, "git-config"), config))
+        mounts += _without_credentials(common, folder)
+    nested = [os.path.join(root, path, ".git") for path in sealed]
+    mounts += [
+        each for place in nested if _is_plain(root, place) for each in _without_credentials(place, folder)
+    ]
     if os.path.isdir(territory.audit):
         mounts.append(Mount("read", os.path.join(folder, "empty"), territory.audit))
     return list({mount.target: mount for mount in mounts}.values())
@@ -118,6 +126,20 @@ def failure_of(arguments: list[str]) -> str:
     except subprocess.TimeoutExpired:
         return "it does not answer"
     return tail(done.stderr.decode(errors="replace"), 1, 200) or "it failed" if done.returncode else ""
+
+
+def _without_credentials(git_dir: str, folder: str) -> Iterator[Mount]:
+    """Masked copies, kept in `folder`, of the settings of a repository, its worktrees and its submodules."""
+    for place, below, names in os.walk(git_dir):
+        below[:] = [name for name in below if "HEAD" not in names or name in ("modules", "worktrees")]
+        for name in names:
+            if (name in ("config", "config.worktree") or "credentials" in name) and _is_plain(place, name):
+                with open(location := os.path.join(place, name), encoding="utf-8", errors="replace") as file:
+                    text = file.read()
+                if (masked := mask(re.sub(_GIT_CREDENTIAL, rf"\1\2{MASK}", text))) != text:
+                    copy = os.path.join(folder, f"git-config-{crc32(os.fsencode(location)):08x}")
+                    write_atomic(copy, masked.encode())
+                    yield Mount("read", copy, location)
 
 
 def _sealable(territory: Territory) -> list[str]:

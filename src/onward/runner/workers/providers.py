@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import os
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cache
 from importlib import import_module
@@ -11,10 +13,11 @@ from urllib.parse import urlsplit
 
 from onward.base.secrets import MASK, mask
 from onward.base.text import clip, one_line, printable
-from onward.runner.meter import Meter, Usage
+from onward.runner.meter import Meter, Usage, usage_of
 from onward.runner.stops import RESUME, Stop
 
 Message = dict[str, Any]
+ANTHROPIC_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
 _LONGEST_WAIT = 120  # seconds. A server that asks for more has a quota, and the run pauses.
 
 
@@ -51,25 +54,27 @@ class Rejected(Stop):
     status = 0
 
 
-class Provider:
+class Provider(ABC):
     """The SDK does the retrying. Each attempt is counted, and none goes past the run's limits."""
 
     client_class: str
     default_base: str
+    key_header: tuple[str, str]  # its name, and what comes before the key
 
     def __init__(self, meter: Meter, subject: str, model: str) -> None:
         self.meter, self.subject, self.model, self.options = meter, subject, model, meter.options
         self.base = self.options.api_base or self.default_base
         self.sdk = import_module(self.options.provider)
-        hooks = {"request": [lambda _: meter.request(subject)], "response": [self._on_response]}
-        self.client = getattr(
-            self.sdk, self.client_class
-        )(
+        hooks = {"request": [self._on_request], "response": [self._on_response]}
+        # A redirect would take Anthropic's key header, and the conversation, to any other host.
+        http = self.sdk.DefaultHttpxClient(
+            event_hooks=hooks, verify=_trust(self.base[:6] == "https:"), follow_redirects=False
+        )
+        connect = getattr(self.sdk, self.client_class)
+        self.client = connect(
             api_key=self.options.api_key or "none",  # local servers need none, and the SDKs insist on one
             base_url=self._sdk_base(),
-            http_client=self.sdk.DefaultHttpxClient(
-                event_hooks=hooks, verify=_trust(self.base[:6] == "https:")
-            ),
+            http_client=http,
         )
 
     def complete(self, system: str, tools: Sequence[Tool], messages: list[Message]) -> Reply:
@@ -92,20 +97,34 @@ class Provider:
             message = f"the API's answer is not in {self.client_class}'s format: {self._safe(response.text)}"
             raise Stop("malformed", message, f"check --provider and --api-base; then {RESUME}") from None
 
+    @abstractmethod
     def results(self, answered: list[tuple[Call, str]]) -> tuple[list[Message], list[Message]]:
         """The messages that answer tool calls, and the parts of them whose `content` is the output."""
-        raise NotImplementedError
 
+    @abstractmethod
     def _send(
         self, client: Any, system: str, tools: Sequence[Tool], messages: list[Message], extra: Message
     ) -> Any:
-        raise NotImplementedError
+        """The SDK's raw response."""
 
-    def _read(self, body: Message) -> Reply:
-        raise NotImplementedError
+    @abstractmethod
+    def _read(self, body: Message) -> Reply: ...
 
     def _sdk_base(self) -> str:
         return self.base
+
+    def _on_request(self, request: Any) -> None:
+        """The SDK adds headers from its own variables, which may be meant for another server than this one."""
+        self.meter.request(self.subject)
+        vendor = self.options.provider.upper()
+        intended = os.environ.get(f"{vendor}_BASE_URL") or self.default_base
+        if urlsplit(intended).netloc == urlsplit(self.base).netloc:
+            return
+        custom = os.environ.get(f"{vendor}_CUSTOM_HEADERS", "").splitlines()
+        for line in ("OpenAI-Organization", "OpenAI-Project", *custom):
+            request.headers.pop(line.partition(":")[0].strip(), None)
+        name, scheme = self.key_header
+        request.headers[name] = scheme + self.client.api_key
 
     def _on_response(self, response: Any) -> None:
         wait = self.client._parse_retry_after_header(response.headers) or 0
@@ -117,6 +136,7 @@ class Provider:
         fix = fixes.get(
             status, "wait for the quota or the service" if status == 429 or status >= 500 else "fix that"
         )
+        fix = "set --api-base to where it redirects" if status < 400 else fix
         error = Rejected(
             "api-error", f"the API answered {status}: {self._safe(body)}", f"{fix}; then {RESUME}"
         )
@@ -130,6 +150,7 @@ class Provider:
 
 class Anthropic(Provider):
     client_class, default_base = "Anthropic", "https://api.anthropic.com/v1"
+    key_header = "X-Api-Key", ""
 
     def results(self, answered: list[tuple[Call, str]]) -> tuple[list[Message], list[Message]]:
         blocks = [{"type": "tool_result", "tool_use_id": call.id, "content": text} for call, text in answered]
@@ -160,8 +181,7 @@ class Anthropic(Provider):
             Call(each["id"], each["name"], each.get("input")) for each in blocks if each["type"] == "tool_use"
         ]
         endings = {"refusal": "refusal", "max_tokens": "cut-off", "model_context_window_exceeded": "cut-off"}
-        names = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
-        usage = Usage(*(count(body, "usage", name) for name in names))
+        usage = usage_of(count(body, "usage", name) for name in ANTHROPIC_COUNTS)
         message = {"role": "assistant", "content": blocks or "(nothing)"}
         return Reply(text, calls, endings.get(body.get("stop_reason") or "", "done"), usage, message)
 
@@ -180,6 +200,7 @@ class Anthropic(Provider):
 
 class OpenAI(Provider):
     client_class, default_base = "OpenAI", "https://api.openai.com/v1"
+    key_header = "Authorization", "Bearer "
 
     def results(self, answered: list[tuple[Call, str]]) -> tuple[list[Message], list[Message]]:
         messages = [{"role": "tool", "tool_call_id": call.id, "content": text} for call, text in answered]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import posixpath
 import re
 from functools import partial
 
@@ -48,7 +49,7 @@ def reading_tools(territory: Territory, limit: int) -> list[Tool]:
 
     def names(folder: str = "") -> list[str]:
         listed = split(git(territory.root, "ls-files", "-z", "--cached", "--others", "--exclude-standard"))
-        folder = os.path.normpath(folder or ".")
+        folder = posixpath.normpath(folder or ".")
         return [
             path
             for path in listed
