@@ -5,32 +5,27 @@ from __future__ import annotations
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from onward.base.text import printable
 from onward.cli.parsing import Args, Parser
 from onward.project import Project
-from onward.runner.options import DEFAULTS, SPECS, flag
+from onward.runner.options import DEFAULTS, SECTIONS, SPECS, flag
 
 
-def add_run_options(parser: Parser) -> None:
-    for name, spec in SPECS.items():
-        default = DEFAULTS[name]
-        remarks = [f"default: {default}"] if default and default != -1 else []
-        remarks += [f"${variable}" for variable in spec.variables[:1]]
-        text = f"{spec.help} ({'; '.join(remarks)})" if remarks else spec.help
-        if isinstance(default, bool):
-            parser.add_argument(flag(name), action="store_const", const=True, help=text)
-        else:
-            shape = "|".join(spec.choices) or ("N" if isinstance(default, (int, float)) else "TEXT")
-            action = "append" if isinstance(default, tuple) else "store"
-            parser.add_argument(flag(name), action=action, metavar=shape, help=text)
+def add_run_options(parser: Parser, *, without: Collection[str] = ()) -> None:
+    """`without` names the sections of the help that mean nothing to the command."""
+    for heading, specs in SECTIONS.items():
+        if heading not in without:
+            section = parser.add_argument_group(heading)
+            for name in specs:
+                section.add_argument(flag(name), **_argument(name))
 
 
 def run_options(args: Args) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in SPECS}
+    return {name: getattr(args, name, None) for name in SPECS}
 
 
 def project_at(project: Project, folder: str) -> Project | None:
@@ -54,6 +49,17 @@ def progress(*, is_live: bool = True) -> Iterator[Callable[[str], object]]:
             yield lambda line: console.print(printable(line), soft_wrap=True)
     else:
         yield _log
+
+
+def _argument(name: str) -> dict[str, Any]:
+    spec, default = SPECS[name], DEFAULTS[name]
+    remarks = [f"default: {default}"] if default and default != -1 else []
+    remarks += [f"${variable}" for variable in spec.variables[:1]]
+    text = f"{spec.help} ({'; '.join(remarks)})" if remarks else spec.help
+    if isinstance(default, bool):
+        return {"action": "store_const", "const": True, "help": text}
+    shape = "|".join(spec.choices) or ("N" if isinstance(default, (int, float)) else "TEXT")
+    return {"action": "append" if isinstance(default, tuple) else "store", "metavar": shape, "help": text}
 
 
 def _log(line: str) -> None:

@@ -35,10 +35,12 @@ def taking(project: Workspace) -> Iterator[Callable[..., None]]:
         yield take
 
 
-def release(project: Workspace, name: str) -> Released:
+def release(project: Workspace, name: str | None = None) -> Released:
     """End a task's claim, whoever holds it. If it is in progress here, it becomes pending. No work is undone."""
+    from onward.project.proving import named_or_current
+
     with Claims(project.bank).changing() as held, project.writing() as writer:
-        task = project.task(name)
+        task = named_or_current(project, name, "release")
         if not task.owner and task.state != "in_progress":
             raise OnwardError("not-claimed", f"nobody holds {task.id}", "see `onward status`")
         held.pop(task.id, None)

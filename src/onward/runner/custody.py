@@ -21,9 +21,10 @@ from onward.base import git
 from onward.base.files import relative, remove, write_atomic
 from onward.base.userdirs import common_git_dir
 from onward.project.worktrees import own_git_dir
+from onward.runner.folders import COARSEST_TICK_NS, Picker, lasting_signature, signature, walk
 from onward.runner.receipt import run_folder
 from onward.runner.repository import position
-from onward.runner.territory import BYTECODE, WORKTREES, Territory, ignored_paths, walk, within
+from onward.runner.territory import BYTECODE, WORKTREES, Territory, ignored_paths, is_notable, within
 
 _SCHEMA = """PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS files(path PRIMARY KEY, signature, mode, data);
@@ -32,7 +33,6 @@ _GIT_FILES = ("config", "config.worktree", "commondir", "info/exclude", "info/at
 # New folders of these names can be made again, and may be large.
 _CACHES = (".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox")
 _BUILDS = ("node_modules", "target")
-_COARSEST_TICK_NS = 2_000_000_000
 Watch = dict[str, Any]
 
 
@@ -45,11 +45,10 @@ class Custody:
 
     def begin(self, territory: Territory, sealed: Sequence[str], *, with_cache: bool) -> None:
         """Copy all that is protected, less the `sealed` paths, which a sandbox holds read-only."""
-        now = time.time_ns()
         watch: Watch = {
             "territory": territory._replace(origin=None),
             "sealed": sealed,
-            "since": now,
+            "since": time.time_ns(),
             "git": [],
         }
         if ".git" not in sealed:
@@ -61,10 +60,13 @@ class Custody:
         with self._database() as database:
             held = dict(database.execute("SELECT path, signature FROM files"))
             for path, status in self._files(territory, watch):
-                if held.pop(os.fsencode(path), None) != _signature(status):
-                    # A file this new could change again with no change in its times.
-                    signature = _signature(status) if now - status.st_ctime_ns > _COARSEST_TICK_NS else ""
-                    row = (os.fsencode(path), signature, status.st_mode, self._content(path, status))
+                if held.pop(os.fsencode(path), None) != signature(status):
+                    row = (
+                        os.fsencode(path),
+                        lasting_signature(status),
+                        status.st_mode,
+                        self._content(path, status),
+                    )
                     database.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", row)
             database.executemany("DELETE FROM files WHERE path = ?", [(path,) for path in held])
             database.execute("DELETE FROM watch")
@@ -117,13 +119,21 @@ class Custody:
         bulky = {path for path in ignored if path not in territory.protected and not self._is_bank(path)}
         skipped = {*sealed, *bulky, WORKTREES, *self._cache_folder()}
         is_protected = territory.protection()
-        for path, entry in walk(self.root, skipped):
-            if path in sealed or (entry.is_dir(follow_symlinks=False) and entry.name != ".git"):
-                continue
-            if entry.name == ".gitignore" or is_protected(path):
-                yield path, entry.stat(follow_symlinks=False)
+        holders = {os.path.dirname(path) for path in territory.protected}
+
+        def picker(folder: str) -> Picker | None:
+            return None if folder in holders or is_protected(folder) else is_notable
+
+        for path, is_folder in walk(self.root, skipped=skipped, picker=picker):
+            name = path.rpartition("/")[2]
+            if (
+                path not in sealed
+                and (not is_folder or name == ".git")
+                and (name == ".gitignore" or is_protected(path))
+            ):
+                yield path, os.lstat(os.path.join(self.root, path))
         for folder in watch["git"]:
-            hooks = [path for path, _ in walk(folder, set(), "hooks")]
+            hooks = [path for path, _ in walk(folder, "hooks")]
             index = ["index"] if folder == watch["git"][0] else []  # another worktree's may change meanwhile
             for location in (os.path.join(folder, name) for name in (*_GIT_FILES, *index, *hooks)):
                 if os.path.lexists(location):
@@ -135,7 +145,7 @@ class Custody:
         """The protected files that differ from their copies, and the ignore rules that do."""
         held, changed = dict(database.execute("SELECT path, signature FROM files")), []
         for path, status in self._files(territory, watch):
-            if held.pop(key := os.fsencode(path), None) != _signature(status):
+            if held.pop(key := os.fsencode(path), None) != signature(status):
                 copy = database.execute("SELECT mode, data FROM files WHERE path = ?", (key,)).fetchone()
                 if not copy or copy != (status.st_mode, self._content(path, status, len(copy[1]) + 1)):
                     changed.append(path)
@@ -189,11 +199,10 @@ class Custody:
             if within(path, territory.protected):
                 continue
             if name == BYTECODE:
-                times = [
-                    os.lstat(location),
-                    *(each.stat(follow_symlinks=False) for _, each in walk(location, set())),
-                ]
-                if not self._dry and any(each.st_ctime_ns >= since - _COARSEST_TICK_NS for each in times):
+                places = [location, *(os.path.join(location, each) for each, _ in walk(location))]
+                if not self._dry and any(
+                    os.lstat(each).st_ctime_ns >= since - COARSEST_TICK_NS for each in places
+                ):
                     _delete(location)
             elif path in known or within(path, known):
                 continue
@@ -219,11 +228,11 @@ class Custody:
                 remove(location)
 
     def _cache_signatures(self) -> dict[str, str]:
-        files = (each for folder in self._cache_folder() for each in walk(self.root, set(), folder))
+        found = (each for folder in self._cache_folder() for each in walk(self.root, folder))
         return {
-            path: _signature(entry.stat(follow_symlinks=False))
-            for path, entry in files
-            if not entry.is_dir(follow_symlinks=False)
+            path: signature(os.lstat(os.path.join(self.root, path)))
+            for path, is_folder in found
+            if not is_folder
         }
 
     def _drop_cache(self, before: dict[str, str] | None) -> None:
@@ -251,10 +260,6 @@ class Custody:
             database.executescript(_SCHEMA)
             with database:
                 yield database
-
-
-def _signature(status: os.stat_result) -> str:
-    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def _is_folder(location: str) -> bool:

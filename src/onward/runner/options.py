@@ -68,63 +68,81 @@ class Spec(NamedTuple):
     shared: bool = False
 
 
-SPECS = {
-    "worker": Spec("who does the work", ("ONWARD_RUN_WORKER",), ("api", "claude", "codex", "command")),
-    "command": Spec("a shell command to use as the worker; it reads the prompt on standard input"),
-    "worker_arg": Spec("one more argument for claude or codex; repeatable"),
-    "provider": Spec("the API's format", ("LLM_PROVIDER",), ("openai", "anthropic")),
-    "model": Spec("the model", ("LLM_MODEL", "OPENAI_MODEL"), shared=True),
-    "review_model": Spec("another model for milestone reviews", ("LLM_REVIEW_MODEL",), shared=True),
-    "api_base": Spec("the API's address, up to and with /v1", ("LLM_API_BASE",)),
-    "api_key": Spec("the key; a variable keeps it out of the process list", ("LLM_API_KEY",)),
-    "protocol": Spec(
-        "native tool calls, or JSON in plain text", ("LLM_PROTOCOL",), ("auto", "tools", "json")
-    ),
-    "temperature": Spec("sent only if given", ("LLM_TEMPERATURE",)),
-    "max_tokens": Spec("tokens in one reply", ("LLM_MAX_TOKENS",), shared=True),
-    "api_timeout": Spec("seconds for one request", ("LLM_API_TIMEOUT",), shared=True),
-    "max_retries": Spec("retries of one request", ("LLM_MAX_RETRIES",), shared=True),
-    "max_history_chars": Spec("characters in a conversation", ("MAX_HISTORY_CHARS",), shared=True),
-    "prompt_cache": Spec("Anthropic's cache markers", ("LLM_PROMPT_CACHE",), ("auto", "on", "off")),
-    "prompt_cache_ttl": Spec("how long the cache lasts", ("LLM_PROMPT_CACHE_TTL",), ("5m", "1h")),
-    "commit": Spec(
-        "when to commit; default: the goal's policy, else task", (), ("task", "milestone", "none"), True
-    ),
-    "allow_dirty": Spec("run beside uncommitted changes, and leave those files uncommitted"),
-    "no_review": Spec("leave finished milestones open", shared=True),
-    "parallel": Spec("tasks to work at once, each in its own worktree", shared=True),
-    "remote": Spec("a git remote through which to share the plan with other machines; this pushes"),
-    "branch": Spec("the branch on that remote that takes the work"),
-    "lease": Spec("seconds of silence after which another machine's claim expires", shared=True),
-    "max_runs": Spec("tasks in the run", ("MAX_RUNS",), shared=True),
-    "max_turns": Spec("turns for one task or review", ("MAX_TURNS",), shared=True),
-    "max_requests": Spec("requests in the run, retries included", shared=True),
-    "max_commits": Spec("commits in the run", shared=True),
-    "max_seconds": Spec("the run's working time", shared=True),
-    "max_total_tokens": Spec("tokens in the run, cached ones included", shared=True),
-    "max_cost": Spec("dollars, where prices are given or reported", shared=True),
-    "prices": Spec(
-        "dollars a million tokens: INPUT,OUTPUT[,CACHED[,CACHE_WRITE]]", ("LLM_PRICES",), shared=True
-    ),
-    "sandbox": Spec("the sandbox", ("ONWARD_SANDBOX",), ("auto", "bubblewrap", "podman", "docker", "none")),
-    "image": Spec("a local image with bash and the project's tools", ("ONWARD_IMAGE",), shared=True),
-    "sandbox_read": Spec("a folder outside the project to make readable; repeatable"),
-    "sandbox_write": Spec("a glob of ignored files whose changes may last; repeatable"),
-    "max_memory": Spec("MiB for one command", shared=True),
-    "max_processes": Spec("processes of one command", shared=True),
-    "tool_timeout": Spec("seconds for one of the worker's commands", ("TOOL_TIMEOUT",), shared=True),
-    "max_tool_output": Spec("characters kept of a command's output", ("MAX_TOOL_OUTPUT",), shared=True),
-    "tool_env_allow": Spec("variables to pass to commands and checks", ("TOOL_ENV_ALLOW",)),
-    "allow_unsandboxed_shell": Spec("with no sandbox, use the host's shell", ("ALLOW_UNSANDBOXED_SHELL",)),
-    "allow_dangerous": Spec("drop the host shell's denylist", ("ALLOW_DANGEROUS_COMMANDS",)),
-    "environment": Spec(
-        "Tabilet's name for the consent", ("LLM_ENVIRONMENT",), ("sandbox", "least", "dangerous")
-    ),
-    "audit_capture": Spec(
-        "relevant keeps a worker's last message", ("TABILET_AUDIT_CAPTURE",), ("metadata", "relevant")
-    ),
-    "report": Spec("a file outside the repository that gains a JSON line for each run", ("RUN_REPORT",)),
+TASKS, MACHINES = "tasks and commits", "several machines"
+SECTIONS = {
+    "the worker": {
+        "worker": Spec("who does the work", ("ONWARD_RUN_WORKER",), ("api", "claude", "codex", "command")),
+        "model": Spec("the model", ("LLM_MODEL", "OPENAI_MODEL"), shared=True),
+        "command": Spec("a shell command to use as the worker; it reads the prompt on standard input"),
+        "worker_arg": Spec("one more argument for claude or codex; repeatable"),
+    },
+    TASKS: {
+        "commit": Spec(
+            "when to commit; default: the goal's policy, else task", (), ("task", "milestone", "none"), True
+        ),
+        "parallel": Spec("tasks to work at once, each in its own worktree", shared=True),
+        "allow_dirty": Spec("run beside uncommitted changes, and leave those files uncommitted"),
+        "no_review": Spec("leave finished milestones open", shared=True),
+        "review_model": Spec("another model for milestone reviews", ("LLM_REVIEW_MODEL",), shared=True),
+        "max_runs": Spec("tasks in the run", ("MAX_RUNS",), shared=True),
+        "max_commits": Spec("commits in the run", shared=True),
+        "report": Spec("a file outside the repository that gains a JSON line for each run", ("RUN_REPORT",)),
+        "audit_capture": Spec(
+            "relevant keeps a worker's last message", ("TABILET_AUDIT_CAPTURE",), ("metadata", "relevant")
+        ),
+    },
+    "limits": {
+        "max_turns": Spec("turns for one task or review", ("MAX_TURNS",), shared=True),
+        "max_requests": Spec("requests in the run, retries included", shared=True),
+        "max_seconds": Spec("the run's working time", shared=True),
+        "max_total_tokens": Spec("tokens in the run, cached ones included", shared=True),
+        "max_cost": Spec("dollars, where prices are given or reported", shared=True),
+        "prices": Spec(
+            "dollars a million tokens: INPUT,OUTPUT[,CACHED[,CACHE_WRITE]]", ("LLM_PRICES",), shared=True
+        ),
+    },
+    "the API worker": {
+        "provider": Spec("the API's format", ("LLM_PROVIDER",), ("openai", "anthropic")),
+        "api_base": Spec("the API's address, up to and with /v1", ("LLM_API_BASE",)),
+        "api_key": Spec("the key; a variable keeps it out of the process list", ("LLM_API_KEY",)),
+        "protocol": Spec(
+            "native tool calls, or JSON in plain text", ("LLM_PROTOCOL",), ("auto", "tools", "json")
+        ),
+        "temperature": Spec("sent only if given", ("LLM_TEMPERATURE",)),
+        "max_tokens": Spec("tokens in one reply", ("LLM_MAX_TOKENS",), shared=True),
+        "api_timeout": Spec("seconds for one request", ("LLM_API_TIMEOUT",), shared=True),
+        "max_retries": Spec("retries of one request", ("LLM_MAX_RETRIES",), shared=True),
+        "max_history_chars": Spec("characters in a conversation", ("MAX_HISTORY_CHARS",), shared=True),
+        "prompt_cache": Spec("Anthropic's cache markers", ("LLM_PROMPT_CACHE",), ("auto", "on", "off")),
+        "prompt_cache_ttl": Spec("how long the cache lasts", ("LLM_PROMPT_CACHE_TTL",), ("5m", "1h")),
+        "tool_timeout": Spec("seconds for one of the worker's commands", ("TOOL_TIMEOUT",), shared=True),
+        "max_tool_output": Spec("characters kept of a command's output", ("MAX_TOOL_OUTPUT",), shared=True),
+    },
+    "the sandbox": {
+        "sandbox": Spec(
+            "the sandbox", ("ONWARD_SANDBOX",), ("auto", "bubblewrap", "podman", "docker", "none")
+        ),
+        "image": Spec("a local image with bash and the project's tools", ("ONWARD_IMAGE",), shared=True),
+        "sandbox_read": Spec("a folder outside the project to make readable; repeatable"),
+        "sandbox_write": Spec("a glob of ignored files whose changes may last; repeatable"),
+        "max_memory": Spec("MiB for one command", shared=True),
+        "max_processes": Spec("processes of one command", shared=True),
+        "tool_env_allow": Spec("variables to pass to commands and checks", ("TOOL_ENV_ALLOW",)),
+        "allow_unsandboxed_shell": Spec(
+            "with no sandbox, use the host's shell", ("ALLOW_UNSANDBOXED_SHELL",)
+        ),
+        "allow_dangerous": Spec("drop the host shell's denylist", ("ALLOW_DANGEROUS_COMMANDS",)),
+        "environment": Spec(
+            "Tabilet's name for the consent", ("LLM_ENVIRONMENT",), ("sandbox", "least", "dangerous")
+        ),
+    },
+    MACHINES: {
+        "remote": Spec("a git remote through which to share the plan with other machines; this pushes"),
+        "branch": Spec("the branch on that remote that takes the work"),
+        "lease": Spec("seconds of silence after which another machine's claim expires", shared=True),
+    },
 }
+SPECS = {name: spec for section in SECTIONS.values() for name, spec in section.items()}
 DEFAULTS: dict[str, Any] = Options._field_defaults
 MAX_PARALLEL = 99
 _COMMA_LISTS = ("prices", "tool_env_allow")

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from onward.bank.layout import Bank
 from onward.base.files import is_inside, relative
 from onward.base.git import git, split
 from onward.base.globs import matcher
+from onward.runner.folders import walk
 
 # What git, an agent's host or an editor obeys, at any depth. Lower case, as some file systems ignore case.
 _OBEYED = frozenset(
@@ -74,14 +74,17 @@ def survey(
     root, ignored = bank.root, ignored_paths(bank.root)
     protected, hidden = [*ledger(bank), ".github/hooks", *obeyed], []
     untracked = {path.rstrip("/") for path in ignored}
-    for path, entry in walk(root, (untracked - {".claude"}) | {*protected, WORKTREES}):
-        name = entry.name.lower()
+    skipped = (untracked - {".claude"}) | {*protected, WORKTREES}
+    for path, is_folder in walk(root, skipped=skipped, picker=lambda folder: is_notable):
+        name = path.rpartition("/")[2].lower()
         if name == ".git" and "/" in path:
             protected.append(path.rpartition("/")[0])  # a nested repository
-        elif name in _OBEYED and ("/" not in path or entry.is_symlink()):
+        elif name in _OBEYED and ("/" not in path or os.path.islink(os.path.join(root, path))):
             protected.append(path)
-        if _is_secret(name, entry.is_dir(), is_ignored=path in untracked or path == WORKTREES):
-            hidden.append(path)
+        elif path == WORKTREES:
+            untracked.add(path)
+        hidden += [path] * (not is_folder and _is_secret(name))
+    hidden += [path for path in untracked if _is_credential(path.rpartition("/")[2].lower())]
     if os.path.exists(os.path.join(root, ".gitmodules")):
         staged = split(git(root, "ls-files", "--stage", "-z"))
         protected += [entry.partition("\t")[2] for entry in staged if entry.startswith("160000")]
@@ -108,20 +111,6 @@ def ignored_paths(root: str) -> list[str]:
     return kept[1:]
 
 
-def walk(root: str, skipped: set[str], folder: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Every entry below `folder`. Links, git's folders and those in `skipped` are listed but not entered."""
-    folders = [folder]
-    while folders:
-        folder, entries = folders.pop(), []
-        with suppress(OSError), os.scandir(os.path.join(root, folder)) as found:
-            entries = list(found)
-        for entry in entries:
-            path = f"{folder}/{entry.name}" if folder else entry.name
-            yield path, entry
-            if entry.is_dir(follow_symlinks=False) and path not in skipped and entry.name != ".git":
-                folders.append(path)
-
-
 def within(path: str, places: Iterable[str]) -> bool:
     return f"{path}/".startswith(tuple(place.rstrip("/") + "/" for place in places))
 
@@ -135,12 +124,17 @@ def ledger(bank: Bank) -> list[str]:
     )
 
 
-def _is_secret(name: str, is_folder: bool, *, is_ignored: bool) -> bool:
-    if name.endswith(_SAMPLES):
-        return False
-    if not is_folder and (name.startswith(".env.") or name.endswith(_ALWAYS_SECRET)):
-        return True
-    return is_ignored and any(fnmatchcase(name, pattern) for pattern in _CREDENTIALS.split())
+def is_notable(name: str) -> bool:
+    """Whether a file of this name matters wherever it is."""
+    return name == ".gitignore" or (name := name.lower()) in _OBEYED or _is_secret(name)
+
+
+def _is_secret(name: str) -> bool:
+    return (name.startswith(".env.") or name.endswith(_ALWAYS_SECRET)) and not name.endswith(_SAMPLES)
+
+
+def _is_credential(name: str) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in _CREDENTIALS.split()) and not name.endswith(_SAMPLES)
 
 
 def _with_targets(root: str, paths: list[str]) -> list[str]:

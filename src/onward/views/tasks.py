@@ -110,6 +110,7 @@ def status_view(status: Status) -> View:
     }
     summary = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
     total = sum(states.values())
+    usual = "onward brief" if total else next_command(None)
     stage = next((stage for stage in status.stages if stage["current"]), None)
     rows = [_progress_row(each) for each in sorted(status.milestones, key=_is_finished)[:_ROWS]]
     extras = {
@@ -126,7 +127,8 @@ def status_view(status: Status) -> View:
         *(f"{claim.subject} is claimed by {claim.holder}" for claim in status.claims[:_ROWS]),
         *(f"{headline(task)}: {clip(task.says('blocked'), _TITLE)}" for task in status.blocked[:_PROBLEMS]),
         *problems_view(status.problems, 10),
-        "Next: onward brief" if total else f"Next: {next_command(None)}",
+        f"An unattended run {status.stopped_run}." if status.stopped_run else "",
+        f"Next: {'onward run --resume' if status.stopped_run else usual}",
     ]
 
 

@@ -10,6 +10,7 @@ from onward.cli import Reply
 from onward.cli.parsing import Args, Parser
 from onward.cli.running import add_run_options, progress, project_at, run_options
 from onward.project import Project
+from onward.runner.options import MACHINES
 from onward.views import plain
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ def configure(parser: Parser) -> None:
     about = "the skill to follow; default: init with no bank, else propose"
     parser.add_argument("--operation", choices=("init", "propose", "reconcile"), help=about)
     parser.add_argument("--request", metavar="TEXT", help="your first message")
-    add_run_options(parser)
+    add_run_options(parser, without=(MACHINES,))  # other machines see no plan that is not committed
 
 
 def run(project: Project, args: Args) -> Reply:

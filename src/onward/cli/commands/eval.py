@@ -7,6 +7,7 @@ from onward.cli import Reply
 from onward.cli.parsing import Args, Parser
 from onward.cli.running import add_run_options, progress, run_options
 from onward.project import Project
+from onward.runner.options import MACHINES, TASKS
 
 GROUP = "agents"
 
@@ -18,7 +19,7 @@ def configure(parser: Parser) -> None:
     parser.add_argument("--only", action="append", metavar="NAME", help="one scenario; repeatable")
     parser.add_argument("--mode", choices=("onward", "bare"), help="default: both")
     parser.add_argument("--repeat", type=int, default=1, metavar="N", help="trials of each; default: 1")
-    add_run_options(parser)
+    add_run_options(parser, without=(TASKS, MACHINES))
 
 
 def run(project: Project, args: Args) -> Reply:

@@ -9,7 +9,7 @@ GROUP = "agents"
 
 
 def configure(parser: Parser) -> None:
-    parser.add_argument("id", metavar="ID")
+    parser.add_argument("id", metavar="ID", nargs="?", help="default: your task in progress")
 
 
 def run(project: Project, args: Args) -> Reply:

@@ -14,10 +14,4 @@ def configure(parser: Parser) -> None:
 
 def run(project: Project, args: Args) -> Reply:
     status = project.status()
-    view = list(status_view(status))
-    if status.in_progress or status.claims:
-        from onward.runner.unfinished import unfinished_run
-
-        if run := unfinished_run(project):
-            view[-1:] = [f"An unattended run {run[1]}.", "Next: onward run --resume"]
-    return Reply(status, view)
+    return Reply(status, status_view(status))
