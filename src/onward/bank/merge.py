@@ -12,6 +12,7 @@ from onward.bank.names import status_file
 from onward.bank.status import StatusReader
 from onward.bank.tables import cells, tables, with_cell
 from onward.base.markdown import Document
+from onward.base.system import program
 
 Parts = dict[tuple[str, int], str]  # (name, occurrence): text, in order
 Merge = Callable[[str, str, str], str]
@@ -86,7 +87,7 @@ class Merger:
             for name, text in (("ours", ours), ("base", base), ("theirs", theirs)):
                 with open(os.path.join(folder, name), "wb") as file:
                     file.write(text.encode())
-            command = ["git", "merge-file", "--stdout", "ours", "base", "theirs"]
+            command = [program("git"), "merge-file", "--stdout", "ours", "base", "theirs"]
             done = subprocess.run(command, cwd=folder, capture_output=True)
         if not 0 <= done.returncode <= 127:  # the number of conflicts, or else an error
             return self._conflict(ours, theirs)

@@ -6,6 +6,8 @@ import posixpath
 import re
 import sys
 from collections.abc import Callable, Iterable
+from itertools import takewhile
+from operator import eq
 from typing import NamedTuple
 
 from onward.base.syntax import language_of
@@ -71,7 +73,10 @@ class Modules:
 
 
 def _nearest(paths: list[str], path: str) -> str:
-    return max(paths, key=lambda other: (len(posixpath.commonprefix([other, path])), -len(other)))
+    def shared(other: str) -> int:
+        return sum(takewhile(bool, map(eq, other, path)))
+
+    return max(paths, key=lambda other: (shared(other), -len(other)))
 
 
 def _python(modules: Modules, path: str, module: str, member: str | None) -> list[Target]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -195,7 +196,7 @@ def _problems(project: Workspace, dossier: Dossier) -> Iterator[Problem]:
     exact = set(files)
     for claim in dossier.claims:
         named = [
-            os.path.normpath(f"{os.path.dirname(path)}/{each}") if each[:3] == "../" else each
+            posixpath.normpath(f"{posixpath.dirname(path)}/{each}") if each[:3] == "../" else each
             for each in claim.cited
         ]
         absent = [
