@@ -91,7 +91,7 @@ def _task_parts(project: Workspace, task: Task, catalog: Catalog) -> Iterator[Pa
     blockers += [f"confirm this yourself: {condition}" for condition in task.clauses.get("condition", ())]
     yield Part("blockers", _listed("Waits for", blockers), 0.1)
     yield Part("last failure", _last_failure(project, task), 0.25)
-    yield Part("scope", _listed("Change only", [", ".join(task.scope)] if task.scope else []), 0.05)
+    yield Part("scope", _scope(project, task), 0.08)
     yield Part("notes", _listed("Notes", [prose]), 0.15)
     yield Part("acceptance", _listed(f"Acceptance of {milestone.id}", [said.get("acceptance", "")]), 0.15)
     yield from _known_parts(project, task, prose, catalog)
@@ -173,6 +173,19 @@ def _idle_parts(upcoming: reading.Next) -> Iterator[Part]:
 def _problems(problems: list[Problem]) -> Part:
     errors = [str(problem) for problem in problems if problem.severity == "error"]
     return Part("bank problems", _listed(f"{counted(len(errors), 'problem')} in the bank", errors[:3]), 0.1)
+
+
+def _scope(project: Workspace, task: Task) -> str:
+    """The scope that `done` holds the task to: the one with which it was started, if it had one."""
+    row = ", ".join(task.scope)
+    pins = project.evidence(task.id).origin.get("pins") if task.is_open else None
+    if isinstance(pins, dict) and pins.get("scope") and pins["scope"] != task.scope:
+        from onward.proof.pins import Pins
+
+        if pinned := ", ".join(Pins.read(pins).row["scope"]):
+            since = f"The row now has {row or 'no scope'}, but a change outside the first needs a waiver."
+            return f"Change only: {pinned}, as when it was started. {since}"
+    return _listed("Change only", [row])
 
 
 def _last_failure(project: Workspace, task: Task) -> str:

@@ -45,6 +45,7 @@ CREATE INDEX edges_by_path ON edges(path);
 CREATE INDEX edges_by_target ON edges(relation, target);
 CREATE TABLE vectors(id INTEGER PRIMARY KEY, model, data)
 """
+EDGES = "SELECT path FROM edges WHERE relation = ? AND target IN (SELECT value FROM json_each(?))"
 _WHOLE = "path, text, anchors, data"
 
 
@@ -114,8 +115,7 @@ class Catalog:
 
     def related(self, relation: str, targets: Sequence[str]) -> list[Note]:
         """Notes of any status with one of `targets` as a cited file (`cites`), a `signature`, and so on."""
-        edges = "SELECT path FROM edges WHERE relation = ? AND target IN (SELECT value FROM json_each(?))"
-        return self.find(f"path IN ({edges})", relation, json.dumps(list(targets)))
+        return self.find(f"path IN ({EDGES})", relation, json.dumps(list(targets)))
 
     def closest(self, text: str, limit: int = 5) -> list[Note]:
         """The active and dormant notes whose words are most like `text`, the closest first."""
@@ -129,6 +129,12 @@ class Catalog:
     def problems(self) -> list[Problem]:
         """What could not be read or understood."""
         return [problem for shelf in self.shelves for problem in shelf.problems()]
+
+
+def may_cite(bank: Bank, paths: Sequence[str]) -> bool:
+    """Whether any note cited one of these files when the notes were last read. This looks at no note's file."""
+    sql = f"SELECT 1 FROM ({EDGES}) LIMIT 1"
+    return any(Shelf(store, "notes", {}).query(sql, "cites", json.dumps(paths)) for store in stores(bank))
 
 
 def _note_shelf(store: Store) -> Shelf:

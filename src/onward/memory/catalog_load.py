@@ -138,6 +138,11 @@ def sections(document: Document, without: Iterable[int] = ()) -> Iterator[tuple[
     lines = [line.rstrip("\r\n") for line in document.lines]
     for at in without:
         lines[at] = ""
+    for at, line in enumerate(lines):  # a table's rule says nothing, nor does its header without rows
+        if at and "|" in line and "-" in line and not line.strip("|-: "):
+            lines[at] = ""
+            if not any("|" in below for below in lines[at + 1 : at + 2]):
+                lines[at - 1] = ""
     starts = [(0, ""), *((heading.at, heading.title) for heading in document.headings)]
     for (at, heading), (end, _) in zip(starts, [*starts[1:], (len(lines), "")], strict=True):
         if any(line.strip() for line in lines[at + bool(heading) : end]):

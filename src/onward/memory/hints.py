@@ -10,15 +10,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
 from onward.bank.layout import Bank
-from onward.memory.catalog import ACTIVE, Catalog, Shelf, note_name, targets_of
+from onward.memory.catalog import ACTIVE, EDGES, Catalog, Shelf, note_name, targets_of
 from onward.memory.hits import Hit, current, distinct, hit, key_of, note_used, notes_where
 from onward.memory.ranking import Match, Query, best_first, rank
 from onward.memory.relevance import convincing
 
 # The brief has the directives and the handoff, and points to the documents. Dormant notes wait for a search.
 _VOLUNTEERED = "state IN ('active', 'superseded', '') AND kind NOT IN ('directive', 'handoff', 'bank')"
-_WITH_EDGE = f"""{ACTIVE} AND kind != 'handoff' AND n.path IN
-    (SELECT path FROM edges WHERE relation = ? AND target IN (SELECT value FROM json_each(?)))"""
+_WITH_EDGE = f"{ACTIVE} AND kind != 'handoff' AND n.path IN ({EDGES})"
 _CONSIDERED = 5  # only the best matches can be relevant
 _SHORTEST_END = 5  # of a note's ID, which alone names it
 _NEWEST = 40  # of the notes about one set of files

@@ -28,6 +28,14 @@ class Answered(NamedTuple):
     unblocked: str | None
 
 
+class Asked(NamedTuple):
+    """`answer` and `note`, the path of the decision, are empty while the question is open."""
+
+    question: Question
+    answer: str
+    note: str
+
+
 def ask(project: Workspace, text: str, *, task: str | None = None, block: bool = True) -> Question:
     """Put a question in the inbox. It blocks `task`, by default the caller's own, unless `block` is off."""
     from onward.plan import rules
@@ -76,6 +84,16 @@ def answer(project: Workspace, name: str, text: str) -> Answered:
         is_freed = is_held and not others
         writer.edit(held, state="pending" if is_freed else None, said=said)
     return Answered(question, note, held.id if is_freed else None)
+
+
+def asked(project: Workspace, name: str) -> Asked | None:
+    """The question with this ID, if there is one."""
+    name = f"Q-{name[2:].lower()}"
+    if not name[2:].isalnum() or not (record := (evidence := project.evidence(name)).last("question")):
+        return None
+    question = Question(name, str(record.get("text")), str(record.get("task") or "") or None)
+    given = evidence.last("answer") or {}
+    return Asked(question, str(given.get("text", "")), str(given.get("note", "")))
 
 
 def awaited_question(task: Task) -> str | None:

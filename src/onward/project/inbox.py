@@ -46,7 +46,10 @@ def _from_evidence(project: Workspace) -> Iterator[Item]:
     index = project.plan().index
     is_active = """SELECT 1 FROM tasks WHERE id = ?1 AND state NOT IN ('cancelled', 'historical') AND NOT retired
         UNION ALL SELECT 1 FROM milestones WHERE id = ?1 AND NOT retired"""
+    is_unfinished = "SELECT 1 FROM tasks WHERE id = ? AND state != 'completed'"
     for kind, subject, text, task in open_matters(project.bank):
+        if kind == "regression" and index.query(is_unfinished, subject):
+            continue  # reopened or cancelled, so nobody says that its checks pass
         if kind != "sign-off" or index.query(is_active, subject):
             yield Item(
                 kind,

@@ -229,11 +229,11 @@ def links(project: Workspace, name: str) -> Links:
     return graph.around(found[0] if found else _node(graph.plan.task(name)))
 
 
-def show_note(project: Workspace, name: str) -> Shown:
+def show_note(project: Workspace, name: str, catalog: Catalog | None = None) -> Shown:
     """One note in full, with its anchors rechecked."""
     from onward.memory import usage
 
-    note = lookup.named(Catalog(project.bank), name)
+    note = lookup.named(catalog or Catalog(project.bank), name)
     usage.touch(project.bank, [note.path])
     return Shown(note, *freshness(project.root, note.anchors, note.disputed))
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from onward.base import clock
 from onward.base.errors import OnwardError, UsageError
-from onward.base.text import one_line, shell_word
+from onward.base.text import clip, one_line, shell_word
 from onward.memory import likeness, lookup, usage
 from onward.memory.advice import advice, require_fit
 from onward.memory.catalog import Catalog
@@ -72,6 +73,9 @@ def remember(
         signatures=_distinct(_listed(signatures)) or parent.signatures,
     )
     require_fit(note)
+    if "*" in scope or ("/" in scope and os.path.exists(os.path.join(project.root, scope))):
+        message = f"a note's scope is its subject, such as `storage`, and {clip(scope, 80)} names files"
+        raise UsageError(message, "give files with --path")
     if cite:
         from onward.memory import citing
 

@@ -1,4 +1,4 @@
-"""Show a task with its evidence, a note or a trace."""
+"""Show a task with its evidence, or a milestone, question, note or trace."""
 
 from onward.base.errors import OnwardError
 from onward.cli import Reply
@@ -26,10 +26,29 @@ def run(project: Project, args: Args) -> Reply:
     try:
         detail = project.show(args.id)
     except OnwardError as error:
-        if reply := error.code == "unknown-task" and _remembered(project, args.id):
+        if reply := error.code == "unknown-task" and _other(project, args.id):
             return reply
         raise
     return Reply(detail, detail_view(detail))
+
+
+def _other(project: Project, name: str) -> Reply | None:
+    plan = project.plan()
+    for milestone in plan.milestones(retired=True, only=name) if name else ():
+        from onward.project.reviewing import findings_of
+        from onward.views.showing import milestone_view
+
+        tasks = project.with_proof(plan, plan.tasks(milestone=milestone.id, retired=True))
+        findings = findings_of(project.evidence(milestone.id).last("review") or {})
+        shown = {"milestone": milestone, "tasks": tasks, "findings": findings}
+        return Reply(shown, milestone_view(milestone, tasks, findings))
+    if name.upper().startswith("Q-"):
+        from onward.project.asking import asked
+        from onward.views.showing import question_view
+
+        if found := asked(project, name):
+            return Reply(found, question_view(found))
+    return _remembered(project, name)
 
 
 def _remembered(project: Project, name: str) -> Reply | None:
@@ -38,8 +57,8 @@ def _remembered(project: Project, name: str) -> Reply | None:
     from onward.project import linking, tracing
     from onward.views.notes import note_view, trace_view
 
-    if lookup.matching(Catalog(project.bank), name):
-        shown = linking.show_note(project, name)
+    if lookup.matching(catalog := Catalog(project.bank), name):
+        shown = linking.show_note(project, name, catalog)
         return Reply(shown, note_view(shown))
     if tracing.trace_paths(project, name):
         traced = tracing.show_trace(project, name)
