@@ -1,18 +1,17 @@
-"""Retired records, their index, and what retiring takes out of the active files."""
+"""The format of retired records and of their index."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from onward.bank.fields import by_name, fields
-from onward.bank.milestones import entries, specs, title_of
+from onward.bank.milestones import title_of
 from onward.bank.tables import new_table, row, tables
 from onward.base.markdown import Document, as_fence
 from onward.base.text import one_line
 
-FROM_ACTIVE = "../docs/history"  # the history folder, as a link in memory-bank/ names it
 _INDEX_HEADER = ("Milestone", "Outcome", "Retired", "Record", "Summary")
 
 
@@ -71,62 +70,26 @@ def record_text(milestone: str, title: str, said: Mapping[str, str], specificati
     )
 
 
-def with_entry(index: str | None, milestone: str, outcome: str, date: str, file: str, summary: str) -> str:
-    """The history index, made if there is none, with a row for one more record."""
+def with_entries(index: str | None, listed: Sequence[Sequence[str]]) -> str:
+    """The history index, made if there is none, with these rows at its end."""
     document = Document(index or "# Milestone history\n")
-    texts = (milestone, outcome, date, f"[{milestone}]({file})", summary)
-    named = dict(zip(map(str.lower, _INDEX_HEADER), texts, strict=True))
     for table in reversed(list(tables(document))):
         if {"milestone", "outcome"} <= set(table.header):
-            return document.replaced(
-                table.end, table.end, row([named.get(name, "") for name in table.header])
-            )
-    return document.with_block(len(document.lines), new_table(_INDEX_HEADER) + row(texts))
+            named = (dict(zip(map(str.lower, _INDEX_HEADER), texts, strict=True)) for texts in listed)
+            rows = "".join(row([texts.get(name, "") for name in table.header]) for texts in named)
+            return document.replaced(table.end, table.end, rows)
+    return document.with_block(len(document.lines), new_table(_INDEX_HEADER) + "".join(map(row, listed)))
 
 
 def with_journal_link(index: str) -> str:
     return (
         index
         if "knowledge.md)" in index
-        else _with_lead(index, "Replaced wording is in the [journal](knowledge.md).")
+        else with_lead(index, "Replaced wording is in the [journal](knowledge.md).")
     )
 
 
-def without_milestone(document: Document, *milestones: str) -> str:
-    """milestone.md less these specifications and their index rows, with exactly one link to the history index."""
-    gone = {entry.at for entry in entries(document) if entry.id in milestones}
-    for spec in specs(document):
-        if spec.id in milestones:
-            gone.update(range(spec.at, spec.end))
-    rest = Document(document.bom + "".join(line for at, line in enumerate(document.lines) if at not in gone))
-    link, seen = re.compile(rf"\[([^\[\]]*)\]\({re.escape(FROM_ACTIVE)}/index\.md(?:#[^()]*)?\)"), []
-
-    def only_first(match: re.Match[str]) -> str:
-        seen.append(match)
-        return match[0] if len(seen) == 1 else match[1]
-
-    for at, line in list(rest.unfenced()):
-        rest.lines[at] = link.sub(only_first, line)
-    pointer = f"Retired milestones are in the [history index]({FROM_ACTIVE}/index.md)."
-    return str(rest) if seen else _with_lead(str(rest), pointer)
-
-
-def with_moved_links(document: Document, file: str, anchor: str) -> str:
-    """A document of memory-bank/, with its links to a status file or specification leading to the record."""
-    targets = rf"{re.escape(file)}(?:#[^()\s]*)?|(?:milestone\.md)?#{re.escape(anchor)}"
-    lines = list(document.lines)
-    for at, line in document.unfenced():
-        if "](" in line:
-            lines[at] = re.sub(rf"\]\((?:\./)?(?:{targets})\)", f"]({FROM_ACTIVE}/{file})", line)
-    return document.bom + "".join(lines)
-
-
-def anchor_of(heading: str) -> str:
-    """The fragment that GitHub gives a heading."""
-    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
-
-
-def _with_lead(text: str, sentence: str) -> str:
+def with_lead(text: str, sentence: str) -> str:
     """The document with a paragraph above its first section, where no specification can take it along."""
     document = Document(text)
     at = next((each.at for each in document.headings if each.level > 1), len(document.lines))

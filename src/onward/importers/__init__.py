@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack
-from glob import escape, glob
 from importlib import import_module
 from types import ModuleType
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from onward.base.change import Change
 from onward.base.claude import memory_folder
 from onward.base.errors import OnwardError, UsageError, did_you_mean
 from onward.base.files import is_inside, relative
+from onward.base.globs import find
 from onward.importers.harvest import Entry, Harvest
 from onward.project.workspace import Workspace
 
@@ -67,8 +67,9 @@ def import_from(
     from onward.plan.writer import PlanWriter
 
     reader = _reader(format)
-    folders = _folders(project, format, reader, path)
-    harvest = Harvest(_confining_root(project, folders))
+    given = os.path.realpath(os.path.join(project.start_folder, path) if path else project.root)
+    folders = _folders(project, format, path, given)
+    harvest = Harvest(_confining_root(project, given, folders))
     for folder in folders:
         reader.read(harvest, relative(harvest.root, folder))
     is_private = format == "claude-memory" and not shared
@@ -113,9 +114,9 @@ def _reader(name: str) -> ModuleType:
     return import_module(f"{__name__}.formats.{name.replace('-', '_')}")
 
 
-def _folders(project: Workspace, format: str, reader: ModuleType, path: str | None) -> list[str]:
+def _folders(project: Workspace, format: str, path: str | None, given: str) -> list[str]:
     """`path` may be the source's folder, a file or folder in it, or the project that holds it."""
-    given = os.path.realpath(os.path.join(project.start_folder, path) if path else project.root)
+    reader = _reader(format)
     if not os.path.exists(given):
         raise OnwardError("no-source", f"{path} does not exist", "see what there is with `onward import`")
     folder = os.path.dirname(given) if os.path.isfile(given) else given
@@ -138,9 +139,8 @@ def _folders(project: Workspace, format: str, reader: ModuleType, path: str | No
 
 
 def _below(reader: ModuleType, root: str) -> Iterator[str]:
-    places = (
-        place for pattern in reader.PLACES for place in sorted(glob(os.path.join(escape(root), pattern)))
-    )
+    patterns = (*reader.PLACES, *(reader.configured(Harvest(root)) if hasattr(reader, "configured") else ()))
+    places = (os.path.join(root, place) for pattern in patterns for place in find(root, pattern))
     distinct = dict.fromkeys(os.path.realpath(place) for place in places if is_inside(root, place))
     return (place for place in distinct if _is_source(reader, place))
 
@@ -152,10 +152,12 @@ def _is_source(reader: ModuleType, folder: str) -> bool:
     return not is_bank and any(Harvest(folder).files("", mark) for mark in reader.MARKS)
 
 
-def _confining_root(project: Workspace, folders: list[str]) -> str:
+def _confining_root(project: Workspace, given: str, folders: list[str]) -> str:
     """The source's project. Some readers look beside the folder that they are given, two levels up at most."""
     folder = os.path.commonpath(folders)
     if is_inside(project.root, folder) and folder != project.root:
         return project.root
+    if folder != given and is_inside(given, folder):
+        return given
     above = os.path.dirname(folder)
     return os.path.dirname(os.path.dirname(above)) if os.path.basename(above) == "plans" else above

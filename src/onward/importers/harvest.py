@@ -4,22 +4,24 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from glob import glob
+from functools import lru_cache
 from typing import Any, NamedTuple
 
+from onward.bank.names import OPEN_STATES
 from onward.base.errors import OnwardError
 from onward.base.files import read_text
+from onward.base.globs import find
 from onward.base.secrets import mask
-from onward.base.text import clip, indent
+from onward.base.text import clip, indent, one_line, printable
 from onward.memory import front
 from onward.memory.notes import Note
 
 TAG = "imported"
 _STATES = {
-    "pending": "open, to do, todo, pending, new, backlog, ready, ready to run, planned, not started, pinned",
+    "pending": "open, to do, todo, pending, new, backlog, ready, ready to run, planned, not started",
     "in_progress": "in progress, doing, started, wip, review, in review, checking, interrupted, hooked",
     "completed": "done, closed, complete, completed, finished, resolved, discharged",
-    "blocked": "blocked, deferred, on hold, draft, waiting, waiting on owner, unverifiable",
+    "blocked": "blocked, deferred, on hold, draft, waiting, waiting on owner, pinned, unverifiable",
     "cancelled": "cancelled, canceled, skipped, withdrawn, won t do, wont do, won t fix, wontfix, duplicate",
 }
 _STATE_OF = {word: state for state, words in _STATES.items() for word in words.split(", ")}
@@ -40,10 +42,18 @@ class Item(NamedTuple):
     scope: Sequence[str] = ()
     fields: Mapping[str, Any] = {}  # those with no home
     rank: tuple[Any, ...] = ()
+    follows: Sequence[
+        str
+    ] = ()  # open items that the source's layout puts first; what is stated overrules them
+    means: str | None = None  # the state, where `status` is no usual word for it
 
     @property
     def state(self) -> str | None:
-        return _STATE_OF.get(" ".join(re.findall(r"[^\W_]+", self.status.lower())))
+        return self.means or state_of(self.status)
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in (None, *OPEN_STATES)
 
 
 class Group(NamedTuple):
@@ -86,9 +96,7 @@ class Harvest:
 
     def files(self, folder: str, pattern: str = "**/*.md") -> list[str]:
         """In natural order, so that task-9 comes before task-10. Letter case does not matter."""
-        pattern = re.sub("[a-zA-Z]", lambda letter: f"[{letter[0].lower()}{letter[0].upper()}]", pattern)
-        names = glob(pattern, root_dir=os.path.join(self.root, folder), recursive=True)
-        return sorted((f"{folder}/{name.replace(os.sep, '/')}".lstrip("/") for name in names), key=natural)
+        return sorted(find(self.root, pattern, folder), key=natural)
 
     def text(self, path: str) -> str | None:
         """A file's `plain` text. One that cannot be read is reported as skipped."""
@@ -129,6 +137,16 @@ class Harvest:
         self.notes.append(Note(name or stem(path), with_fields(text, fields), path=path, **parts))
 
 
+@lru_cache(maxsize=256)
+def state_of(status: str) -> str | None:
+    return _STATE_OF.get(" ".join(re.findall(r"[^\W_]+", status.lower())))
+
+
+def key_of(name: str) -> str:
+    """A source's ID in the form that is compared."""
+    return printable(one_line(name)).lower()
+
+
 def plain(text: str) -> str:
     """With no BOM, and plain line ends and spaces."""
     return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff").replace("\xa0", " "))
@@ -137,8 +155,9 @@ def plain(text: str) -> str:
 def with_fields(text: str, fields: Mapping[str, Any]) -> str:
     """`text`, then the fields that say anything: short ones in a list, long ones as sections."""
     said = {key: spelled(value) for key, value in fields.items() if value not in (None, "", [], {})}
-    sections = [f"## {key}\n\n{value}" for key, value in said.items() if "\n" in value]
-    listed = "\n".join(f"- {key}: {value}" for key, value in said.items() if "\n" not in value)
+    long = {key: value for key, value in said.items() if "\n" in value or value.startswith("- ")}
+    sections = [f"## {key}\n\n{value}" for key, value in long.items()]
+    listed = "\n".join(f"- {key}: {value}" for key, value in said.items() if key not in long)
     return "\n\n".join(part for part in (text.strip(), *sections, listed) if part)
 
 

@@ -6,17 +6,15 @@ from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
 
-from onward.bank import history
-from onward.bank.layout import HISTORY, HISTORY_INDEX, MILESTONES
+from onward.bank import retirement
+from onward.bank.layout import MILESTONES
 from onward.bank.milestones import specs
 from onward.bank.names import OPEN_STATES
-from onward.bank.specs import as_cell
-from onward.base import clock
 from onward.base.markdown import Document
 from onward.base.secrets import mask
-from onward.base.text import clip, one_line, printable, some
-from onward.importers.harvest import Entry, Group, Harvest, Item, with_fields
-from onward.index.plan_link import cycles
+from onward.base.text import clip, one_line, printable
+from onward.importers.harvest import Entry, Group, Harvest, Item, key_of, with_fields
+from onward.importers.order import dependencies
 from onward.plan.model import Task
 from onward.plan.proposal import MilestonePlan, Proposal, TaskPlan
 from onward.plan.staging import stage
@@ -36,12 +34,12 @@ class Staged(NamedTuple):
 
 def stage_tasks(writer: PlanWriter, harvest: Harvest, format: str) -> Staged:
     known = {task.says("source").lower(): task for task in writer.plan.tasks(retired=True)}
-    entries, new, ids = [], {}, {}
+    entries, new, old = [], {}, {}
     items = _distinct(harvest)
     format = _label(format, items, known)
     for key, item in items.items():
         if task := known.get(f"{format} {key}"):
-            ids[key] = task.id
+            old[key] = task
             if _letters(item.title or item.id) != _letters(task.title) and len(item.title) <= _TITLE:
                 harvest.remarks.append(
                     f'{item.place}: "{clip(mask(item.title), 60)}" is taken for {task.id}, '
@@ -53,12 +51,16 @@ def stage_tasks(writer: PlanWriter, harvest: Harvest, format: str) -> Staged:
             )
         else:
             new[key] = item
-    after = _dependencies(new, ids, harvest)
+    after = {
+        key: [old[name].id if name in old else _name(name) for name in names]
+        for key, names in dependencies(new, old, harvest).items()
+    }
     plans = {key: _task(item, key, format, after[key], harvest) for key, item in new.items()}
     milestones = list(_milestones(writer, harvest, format, new, plans))
     staged = stage(writer, Proposal(milestones, origin=format))
     finished = {name for name, plan in zip(staged.milestones, milestones, strict=True) if _is_finished(plan)}
-    _retire(writer, finished, format)
+    if finished:
+        _retire(writer, finished, format)
     entries += [Entry(item.id, "task", item.place, staged.names[_name(key)]) for key, item in new.items()]
     return Staged(entries, dict(Counter(plan.state for plan in plans.values())), staged.milestones)
 
@@ -76,10 +78,6 @@ def _label(format: str, items: dict[str, Item], known: dict[str, Task]) -> str:
         label = f"{format}-{number}"
 
 
-def _key(name: str) -> str:
-    return printable(one_line(name)).lower()
-
-
 def _letters(title: str) -> str:
     return "".join(filter(str.isalnum, mask(title)))
 
@@ -95,7 +93,7 @@ def _distinct(harvest: Harvest) -> dict[str, Item]:
     seen: Counter[str] = Counter()
     for item in harvest.items:
         item = item._replace(id=clip(item.id, 200))
-        first = found.get(key := _key(item.id))
+        first = found.get(key := key_of(item.id))
         if first and first._replace(place=item.place) == item:
             harvest.skipped.append(Entry(item.id, "task", item.place, None, f"repeats {first.place}"))
             continue
@@ -103,46 +101,8 @@ def _distinct(harvest: Harvest) -> dict[str, Item]:
         if first:
             item = item._replace(id=f"{item.id}~{seen[key]}")
             harvest.remarks.append(f"{item.place}: {first.place} has the same ID, so this one is {item.id}")
-        found[_key(item.id)] = item
+        found[key_of(item.id)] = item
     return found
-
-
-def _is_open(item: Item) -> bool:
-    return item.state in (None, *OPEN_STATES)
-
-
-def _dependencies(new: dict[str, Item], ids: dict[str, str], harvest: Harvest) -> dict[str, list[str]]:
-    """What each item waits for. An open parent waits for its children, and they for what it waits for."""
-    edges: dict[str, list[str]] = {}
-    for key, item in new.items():
-        named = list(dict.fromkeys(map(_key, item.after)))
-        edges[key] = [name for name in named if name in new or name in ids]
-        if dangling := [name for name in named if name not in new and name not in ids]:
-            harvest.remarks.append(
-                f"{item.place}: {item.id} depends on {some(dangling)}, which is not in the source"
-            )
-            new[key] = item._replace(fields={**item.fields, "depends on, not found": dangling})
-    stated = {key: list(names) for key, names in edges.items()}
-    for key, item in new.items():
-        parent = _key(item.parent)
-        if parent in new and parent != key and _is_open(item) and _is_open(new[parent]):
-            edges[key] += [
-                name for name in stated[parent] if _key(new.get(name, item).parent) != parent or name in ids
-            ]
-            edges[parent] += [] if parent in stated[key] else [key]
-    edges = {key: list(dict.fromkeys(names)) for key, names in edges.items()}
-    while found := list(cycles({key: names for key, names in edges.items() if _is_open(new[key])})):
-        for cycle in found:
-            pairs = list(zip(cycle, [*cycle[1:], cycle[0]], strict=True))
-            waiter, awaited = next((pair for pair in pairs if pair[1] not in stated[pair[0]]), pairs[-1])
-            edges[waiter].remove(awaited)
-            if awaited in stated[waiter]:
-                item = new[waiter]
-                harvest.remarks.append(
-                    f"{item.place}: {item.id} no longer waits for {awaited}, which made a cycle"
-                )
-                new[waiter] = item._replace(fields={**item.fields, f"depends on {awaited}": "in a cycle"})
-    return {key: [ids.get(name) or _name(name) for name in names] for key, names in edges.items()}
 
 
 def _task(item: Item, key: str, format: str, after: list[str], harvest: Harvest) -> TaskPlan:
@@ -153,7 +113,7 @@ def _task(item: Item, key: str, format: str, after: list[str], harvest: Harvest)
             f'{item.place}: {item.id} has the unknown state "{clip(item.status, 40)}", so it is pending'
         )
     fields = {"title": title if len(title) > _TITLE else "", "parent": item.parent, **item.fields}
-    if not item.state or state in ("blocked", "cancelled"):
+    if item.means or not item.state or state in ("blocked", "cancelled"):
         fields = {"status": item.status} | fields
     text = masked(with_fields(item.body, fields)).encode(errors="replace").decode()
     is_short = len(text) <= _SHORT and not item.body and "\n\n" not in text
@@ -177,7 +137,7 @@ def _milestones(
     active = {each.fields.get("source", "").lower(): each.id for each in writer.plan.milestones()}
     groups: dict[str, tuple[list[TaskPlan], list[TaskPlan]]] = {name: ([], []) for name in harvest.groups}
     for key, item in sorted(items.items(), key=lambda pair: pair[1].rank):
-        groups.setdefault(item.group, ([], []))[not _is_open(item)].append(plans[key])
+        groups.setdefault(item.group, ([], []))[not item.is_open].append(plans[key])
     used = {item.group for item in harvest.items}
     for name, (unfinished, finished) in groups.items():
         group = harvest.groups.get(name) or Group(f"Work from {format}")
@@ -204,28 +164,16 @@ def _retire(writer: PlanWriter, finished: set[str], format: str) -> None:
     """Move milestones that this change made straight to history, as legacy closures."""
     bank, change = writer.bank, writer.change
     document = Document(change.read(bank.path(MILESTONES)) or "")
-    index = change.read(bank.path(HISTORY_INDEX))
-    for spec in (spec for spec in specs(document) if spec.id in finished):
-        file = f"status-{spec.id}.md"
-        said = {
-            "Milestone": spec.id,
-            "Outcome": "completed",
-            "Retired": clock.today(),
-            "Source status": f"memory-bank/{file}",
-            "Source specification": f"{MILESTONES}#{history.anchor_of(f'{spec.id} - {spec.title}')}",
-            "Evidence": "unversioned",
-            "Worktree": "unversioned",
-            "Review": "legacy",
-            "Review iterations": "not recorded",
-            "Verification": "No check was run: these rows are claimed.",
-            "Consolidated into": "no current-truth change",
-            "Legacy closure": f"The work was closed in {format} before it was imported.",
-        }
-        texts = "".join(document.lines[spec.at : spec.end]), change.read(writer.status_path(spec.id)) or ""
-        title = document.lines[spec.at].partition(" - ")[2].strip()
-        change.write(bank.path(f"{HISTORY}/{file}"), history.record_text(spec.id, title, said, *texts))
-        change.write(writer.status_path(spec.id), None)
-        index = history.with_entry(index, spec.id, "completed", said["Retired"], file, as_cell(title))
-    if finished:
-        change.write(bank.path(HISTORY_INDEX), index)
-        change.write(bank.path(MILESTONES), history.without_milestone(document, *finished))
+    verification = "No check was run: these rows are claimed."
+    why = f"The work was closed in {format} before it was imported."
+    retired = [
+        (
+            retirement.Closure(spec.id, f"status-{spec.id}.md", verification, legacy=why),
+            document.lines[spec.at].partition(" - ")[2].strip(),
+            "".join(document.lines[spec.at : spec.end]),
+        )
+        for spec in specs(document)
+        if spec.id in finished
+    ]
+    retirement.write_records(bank, change, retired)
+    change.write(bank.path(MILESTONES), retirement.without_milestone(document, *finished))

@@ -1,21 +1,15 @@
-"""Closing a milestone: its gates, and then its retirement in one step."""
+"""Closing a milestone: what must hold before it is retired."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from onward.bank import history, specs
-from onward.bank.layout import HISTORY, HISTORY_INDEX, MILESTONES
-from onward.bank.milestones import candidates
-from onward.base import clock, git
 from onward.base.errors import OnwardError, UsageError
-from onward.base.markdown import Document, as_code
 from onward.base.secrets import mask
 from onward.base.text import clip, one_line, some
-from onward.plan.writer import PlanWriter
 from onward.project import goals, reviewing
+from onward.project.retiring import Ending, is_empty_option, retire, withdraw_rows
 from onward.project.reviewing import Case
 from onward.project.standing import readable_project_checks, standing_checks
 from onward.project.workspace import Workspace
@@ -32,18 +26,6 @@ class Closed(NamedTuple):
     runs: list[Run]
     downstream: list[str]
     candidates: list[str]
-
-
-class _Ending(NamedTuple):
-    """`reason` is the disposition or, for a completed milestone, why its closure is a legacy one."""
-
-    outcome: str
-    reason: str = ""
-    successor: str = ""
-
-    @property
-    def is_legacy(self) -> bool:
-        return self.outcome == "completed" and bool(self.reason)
 
 
 def close(
@@ -78,12 +60,13 @@ def close(
             message = f"{case.id} or the tree was changed while the checks ran"
             raise OnwardError("changed", message, "run the command again")
         project.record(case.id, *records)
-        _withdraw_rows(case, writer, ending)
+        withdraw_rows(case, writer, ending)
         if _needs_pass(case, ending):
             case.record_pass(writer, [], ending.reason)
         criteria = case.terms.signoff if ending.outcome == "completed" else ""
         if not criteria or case.is_signed:
-            return _retire(case, writer, ending, runs, consolidated, follow_ups)
+            record, deferred = retire(case, writer, ending, runs, consolidated, follow_ups)
+            return Closed(case.id, ending.outcome, record, runs, _downstream(case), deferred)
         project.record(case.id, {"event": "awaiting", "criteria": criteria, "tree": case.tree})
     fix = f"a person runs `onward approve {case.id}`; then close it again"
     raise OnwardError(
@@ -91,19 +74,19 @@ def close(
     )
 
 
-def _ending(case: Case, cancelled: bool, successor: str | None, legacy: bool, reason: str) -> _Ending:
+def _ending(case: Case, cancelled: bool, successor: str | None, legacy: bool, reason: str) -> Ending:
     if cancelled + bool(successor) + legacy != bool(reason):
         message = "a reason goes with exactly one of --cancelled, --superseded-by and --legacy"
         raise UsageError(message, 'for example, `--cancelled --reason "WHY"`')
     if not successor:
-        return _Ending("cancelled" if cancelled else "completed", reason)
+        return Ending("cancelled" if cancelled else "completed", reason)
     heir = case.plan.milestone(successor)
     if heir.id == case.id or heir.outcome in ("cancelled", "superseded"):
         raise UsageError(f"{heir.id} cannot be the successor", "name another active or completed milestone")
-    return _Ending("superseded", reason, heir.id)
+    return Ending("superseded", reason, heir.id)
 
 
-def _gates(case: Case, ending: _Ending, reviewed: bool) -> list[Check]:
+def _gates(case: Case, ending: Ending, reviewed: bool) -> list[Check]:
     """Refuse unless only the checks and a sign-off stand before the closure. Returns those checks."""
     for child in case.plan.milestones():
         if child.kind == "amend" and child.id.partition("-")[0] == case.id != child.id:
@@ -121,7 +104,7 @@ def _gates(case: Case, ending: _Ending, reviewed: bool) -> list[Check]:
     return checks
 
 
-def _require_delivered(case: Case, ending: _Ending) -> list[Check]:
+def _require_delivered(case: Case, ending: Ending) -> list[Check]:
     project = case.project
     case.require_closed_rows()
     finished = [pair for pair in zip(case.tasks, case.work, strict=True) if pair[0].state == "completed"]
@@ -152,15 +135,11 @@ def _require_delivered(case: Case, ending: _Ending) -> list[Check]:
     return checks
 
 
-def _is_empty_option(case: Case) -> bool:
-    return case.milestone.kind == "option" and not case.tasks
+def _needs_pass(case: Case, ending: Ending) -> bool:
+    return not (ending.is_legacy or is_empty_option(case) or case.is_passed)
 
 
-def _needs_pass(case: Case, ending: _Ending) -> bool:
-    return not (ending.is_legacy or _is_empty_option(case) or case.is_passed)
-
-
-def _needs_review(case: Case, ending: _Ending) -> OnwardError:
+def _needs_review(case: Case, ending: Ending) -> OnwardError:
     case.require_pass_left()
     blocking = [
         each.text for each in reviewing.findings_of(case.last_pass) if each.severity in reviewing.BLOCKING
@@ -176,125 +155,6 @@ def _needs_review(case: Case, ending: _Ending) -> OnwardError:
             "needs-review", message, "check that it leaves nothing broken, then add --reviewed"
         )
     return OnwardError("needs-review", message, f"see `onward milestone review {case.id}`")
-
-
-def _withdraw_rows(case: Case, writer: PlanWriter, ending: _Ending) -> None:
-    """A record holds at least one row, and no open one."""
-    said = {"blocked": [], "reason": [f"the milestone was {ending.outcome}"]}
-    for task in case.tasks:
-        if task.is_open:
-            writer.edit(task, state="cancelled", said=said)
-        if task.state == "in_progress":
-            case.project.record(task.id, {"event": "stop", "state": "cancelled"})
-    if not case.tasks and not _is_empty_option(case):
-        writer.add_rows(case.milestone.path, [(writer.new_id(case.id), "Plan the work", "cancelled", said)])
-
-
-def _retire(
-    case: Case,
-    writer: PlanWriter,
-    ending: _Ending,
-    runs: list[Run],
-    consolidated: str,
-    follow_ups: Sequence[str],
-) -> Closed:
-    bank, change, milestone = writer.bank, writer.change, case.milestone
-    file, index = os.path.basename(milestone.path), bank.path(HISTORY_INDEX)
-    path, title = bank.path(f"{HISTORY}/{file}"), specs.as_heading(milestone.title)
-    if change.read(path) is not None:
-        raise OnwardError(
-            "duplicate-milestone", f"{path} exists already", "give the active milestone a new ID"
-        )
-    anchor = history.anchor_of(case.specification.headings[0].title)
-    said = _envelope(case, ending, runs, file, anchor, mask(consolidated))
-    status = Document(change.read(milestone.path) or "")
-    change.write(
-        path, history.record_text(case.id, title, said, str(case.specification), "".join(status.lines))
-    )
-    listed = history.with_entry(
-        change.read(index), case.id, ending.outcome, said["Retired"], file, specs.as_cell(title)
-    )
-    has_journal = bank.read(f"{HISTORY}/knowledge.md") is not None
-    change.write(index, history.with_journal_link(listed) if has_journal else listed)
-
-    active = Document(history.without_milestone(writer.intact(bank.path(MILESTONES)), case.id))
-    known = {each.direction for each in candidates(active)}
-    deferred = [each for each in _follow_ups(case, follow_ups) if specs.as_cell(each[0]) not in known]
-    change.write(bank.path(MILESTONES), specs.with_candidates(active, deferred, ()))
-    change.write(milestone.path, None)
-    for (other,) in case.plan.index.query("SELECT path FROM files WHERE digest IS NOT NULL"):
-        text = change.read(other) if other.startswith(bank.path("memory-bank/")) else None
-        if text and (file in text or f"#{anchor}" in text):
-            change.write(other, history.with_moved_links(Document(text), file, anchor))
-    accepted = case.terms.checks if ending.outcome == "completed" else []
-    closed = {"event": "closed", "outcome": ending.outcome, "commit": git.head(bank.root), "checks": accepted}
-    case.project.record(case.id, closed)
-    return Closed(case.id, ending.outcome, path, runs, _downstream(case), [each[0] for each in deferred])
-
-
-def _envelope(
-    case: Case, ending: _Ending, runs: list[Run], file: str, anchor: str, consolidated: str
-) -> dict[str, str]:
-    """The record's fields. Other tools accept these two paths with `tabilet/` before them or with nothing."""
-    bank = case.project.bank
-    folder = "tabilet/memory-bank" if os.path.basename(bank.folder) == "tabilet" else "memory-bank"
-    commit = git.head(bank.root)
-    is_dirty = commit and git.git(bank.root, "status", "--porcelain", "--untracked-files=normal")
-    review, iterations = "passed", str(case.count)
-    if ending.is_legacy:
-        review, iterations = "legacy", "not recorded"
-    elif _is_empty_option(case):
-        review, iterations = "not applicable", "0"
-    extension, is_child = case.extension, case.milestone.kind != "status"
-    return {
-        "Milestone": case.id,
-        "Outcome": ending.outcome,
-        "Retired": clock.today(),
-        "Source status": f"{folder}/{file}",
-        "Source specification": f"{folder}/{file}" if is_child else f"{folder}/milestone.md#{anchor}",
-        "Evidence": commit or "unversioned",
-        "Worktree": "includes uncommitted changes" if is_dirty else "clean" if commit else "unversioned",
-        "Review": review,
-        "Review iterations": iterations,
-        "Verification": _verification(case, ending, runs),
-        "Consolidated into": consolidated.strip() or "none named",
-        "Disposition": "" if ending.outcome == "completed" else f"{ending.reason} (by {case.project.actor})",
-        "Successor": ending.successor,
-        "Legacy closure": ending.reason if ending.is_legacy else "",
-        "Review limit": str(case.limit) if extension else "",
-        "Review limit approval": f"{extension.get('actor')}, {extension.get('at')}" if extension else "",
-    }
-
-
-def _verification(case: Case, ending: _Ending, runs: list[Run]) -> str:
-    """Commands, the review and the sign-off, each as what it is."""
-    parts = [
-        f"Checks passed: {', '.join(as_code(run.command) for run in runs)}" if runs else "No check was run"
-    ]
-    proofs = [
-        each.proof for task, each in zip(case.tasks, case.work, strict=True) if task.state == "completed"
-    ]
-    if proofs:
-        parts.append("Tasks: " + ", ".join(f"{proofs.count(kind)} {kind}" for kind in sorted(set(proofs))))
-    if case.last_pass:
-        independent = ", independently" if case.terms.independent else ""
-        parts.append(f"Reviewed by {case.last_pass.get('actor')}{independent}")
-    if ending.outcome == "completed" and case.terms.signoff:
-        signer = [
-            each.get("actor") for each in case.evidence.all("approval") if each.get("of") == "sign-off"
-        ][-1]
-        parts.append(f"Signed off by {signer}: {case.terms.signoff.rstrip('.')}")
-    return ". ".join(parts) + "."
-
-
-def _follow_ups(case: Case, given: Sequence[str]) -> list[tuple[str, str, str]]:
-    """Candidate directions: what the caller names, and the minor findings that the reviews left."""
-    why = {mask(one_line(text)): f"Left open when {case.id} closed." for text in given if text.strip()}
-    for record in case.evidence.all("review"):
-        for finding in reviewing.findings_of(record):
-            if finding.severity not in reviewing.BLOCKING:
-                why.setdefault(finding.text, f"A {finding.severity} finding of the review of {case.id}.")
-    return [(direction, reason, "Someone asks for it.") for direction, reason in why.items()]
 
 
 def _downstream(case: Case) -> list[str]:

@@ -14,9 +14,10 @@ PLACES = tuple(
     for name in ("adr", "adrs", "ADR", "decisions")
 )
 MARKS = ("**/[0-9]*.md", "**/adr*[0-9]*.md")
-_NUMBERED = re.compile(r"(?i)(?:adr[-_ ]?)?0*(\d{1,14})")
+_IN_FORCE = {"accepted", "approved", "active", "adopted", "implemented", "decided", "amended", "supersedes"}
+_NUMBERED = re.compile(r"(?i)(?:adr[-_ ]?)?(\d{1,14})")
 _REFERENCE = re.compile(
-    r"(?i)\]\((?:[^()\s]*/)?(?:adr[-_]?)?0*(\d+)[^()\s/]*\)|(?:\badr[-_ ]?|\[|^\s*#?)0*(\d+)"
+    r"(?i)\]\((?:[^()\s]*/)?(?:adr[-_]?)?(\d++)[^()\s/]*\)|(?:\badr[-_ ]?|\[|^\s*#?)(\d++)"
 )
 
 
@@ -26,7 +27,7 @@ def read(harvest: Harvest, folder: str) -> None:
         if (match := _NUMBERED.match(stem(path))) and not re.search(
             r"(?i)^\W*template$", stem(path)[match.end() :]
         ):
-            records.append((match[1], path, *harvest.front_matter(path, text)))
+            records.append((_number(match[1]), path, *harvest.front_matter(path, text)))
         else:
             harvest.skip(path, "is not a numbered record")
     # Each category folder may number its records from 1.
@@ -40,7 +41,7 @@ def read(harvest: Harvest, folder: str) -> None:
             for match in _REFERENCE.finditer(targets.lstrip(":* ")):
                 # Records that are named by date may share a number, so a link's file name comes first.
                 linked = by_file.get((shelf, stem(match[0].strip("]()").partition("#")[0])))
-                if (other := linked or names.get((shelf, match[1] or match[2]), name)) != name:
+                if (other := linked or names.get((shelf, _number(match[1] or match[2])), name)) != name:
                     old, new = (other, name) if relation.lower().endswith("s") else (name, other)
                     if old == name or standing(status, "")["kind"] == "decision":
                         successors[old] = new
@@ -59,19 +60,13 @@ def standing(status: str, title: str) -> dict[str, Any]:
         return {"kind": "decision", "status": "superseded", "title": title}
     if word in ("deprecated", "rejected", "obsolete", "withdrawn"):
         return {"kind": "fact", "status": "retired", "title": f"{title} ({word})"}
-    if word in (
-        "",
-        "accepted",
-        "approved",
-        "active",
-        "adopted",
-        "implemented",
-        "decided",
-        "amended",
-        "supersedes",
-    ):
+    if not word or word in _IN_FORCE:
         return {"kind": "decision", "title": title}
     return {"kind": "fact", "title": f"{title} ({status.strip('*_`. ').lower()[:40]})"}
+
+
+def _number(digits: str) -> str:
+    return digits.lstrip("0") or "0"
 
 
 def _name(folder: str, path: str) -> str:

@@ -2,13 +2,15 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 
 from onward.importers.formats.checklists import checklist
-from onward.importers.harvest import Group, Harvest, stem
+from onward.importers.harvest import Group, Harvest, Item, stem
 from onward.memory.notes import title_of
 
 PLACES = ("specs",)
 MARKS = ("*/tasks.md", "*/spec.md")
+_STEP = 25  # tasks at most, since each waits for all of the step before
 _AFTER = re.compile(
     r"(?i)\b(?:depends on|blocked by):?((?:[\s,&+/]*(?:and\s+)?T\d+[a-z]?(?:\s*[-–]\s*T\d+)?)+)"
 )
@@ -25,15 +27,30 @@ def read(harvest: Harvest, folder: str) -> None:
             )
             if items:
                 harvest.groups[feature] = Group(f"{feature}: {title}")
-            harvest.items += [
-                item._replace(after=_awaited(item.body or item.title, feature)) for item in items
-            ]
+            stated = [item._replace(after=_awaited(item.body or item.title, feature)) for item in items]
+            harvest.items += _in_steps(stated)
         fields, body = harvest.front_matter(path, text)
         if body:
             harvest.note(path, body, name, fields, tags=[feature.partition("/")[0]] if feature else [])
     for memory in (".specify/memory", "memory"):
         for path, text in harvest.texts(posixpath.join(posixpath.dirname(folder), memory), "constitution.md"):
             harvest.note(path, text, kind="decision", title="Constitution")
+
+
+def _in_steps(items: list[Item]) -> Iterator[Item]:
+    """Open numbered tasks go in order, but for neighbours in one section that are marked [P], for parallel."""
+    before: list[str] = []
+    step: list[str] = []
+    shared = None  # the section, while the step can take more tasks
+    for item in items:
+        if item.is_open and not item.parent and re.search(r"/T\d[^/]*$", item.id):
+            section = item.fields["section"] if "[P]" in item.title else None
+            if section is None or section != shared or len(step) == _STEP:
+                before, step = step, []
+            shared = section
+            step.append(item.id)
+            item = item._replace(follows=before)
+        yield item
 
 
 def _awaited(text: str, feature: str) -> list[str]:

@@ -13,6 +13,8 @@ from onward.memory.notes import title_of
 PLACES = ("docs/plans/*", "docs/seeds/*", "*")
 MARKS = ("task-board.md", "board.md", "resource-usage.md")
 _ID = r"\b[TPO]-\d+[a-z]?(?:\.\d+)*"
+_BRIEF = rf"(?:tasks|points)/({_ID})(?!\w)"
+_FOCUSED = "Gate: Lite"
 _SIGNS = {"🔴": "draft", "🟡": "in progress", "⏸": "blocked", "🟢": "complete", "⚪": "skipped"}
 
 
@@ -25,12 +27,12 @@ def read(harvest: Harvest, folder: str) -> None:
             harvest.skip(path, "is a backup, a check's record or Tackle's own instructions")
         else:
             files[name] = text
-    harvest.groups[workspace] = Group(
-        title_of(files.get("plan.md", "").removeprefix("Gate: Lite")) or workspace
-    )
+    harvest.groups[workspace] = Group(title_of(files.get("plan.md", "").removeprefix(_FOCUSED)) or workspace)
     board = next((name for name in MARKS[:2] if name in files), None)
     if board:
         harvest.items += _board(Document(files[board]), f"{folder}/{board}", workspace, files)
+    elif files.get("plan.md", "").lstrip().startswith(_FOCUSED):
+        harvest.items.append(_focused(harvest, f"{folder}/plan.md", workspace, files))
     for name, text in files.items():
         path, document = f"{folder}/{name}", Document(text)
         entries = (
@@ -43,8 +45,31 @@ def read(harvest: Harvest, folder: str) -> None:
     _read_requirements(harvest, posixpath.join(posixpath.dirname(posixpath.dirname(folder)), "requirements"))
 
 
+def _focused(harvest: Harvest, path: str, workspace: str, files: dict[str, str]) -> Item:
+    """A Focused plan has no board: it is one task. Its state is in the history's last snapshot, or in the plan."""
+    plan, history = Document(files.pop("plan.md")), Document(files.get("history.md", ""))
+    snapshots = [each for each in history.headings if each.title.lower().startswith("state snapshot")]
+    said = [
+        *fields(plan),
+        *(field for last in snapshots[-1:] for field in fields(history, last.at, last.end)),
+    ]
+    statuses = [_status(field.value) for field in said if field.name in ("status", "state")]
+    title, status = harvest.groups[workspace].title, statuses[-1] if statuses else "not stated"
+    return Item(
+        workspace,
+        title,
+        status,
+        path,
+        str(plan),
+        workspace,
+        checks=_acceptance(plan),
+        scope=_write_scope(plan),
+    )
+
+
 def _board(document: Document, path: str, workspace: str, files: dict[str, str]) -> Iterator[Item]:
     """The rows of the task and obligation tables. A brief that a row takes leaves `files`."""
+    briefs = {match[1]: name for name in reversed(files) if (match := re.match(_BRIEF, name))}
     for table in tables(document):
         key = table.column("task", "point", "obligation", "id")
         if key is None or table.column("status", "state") is None:
@@ -56,21 +81,18 @@ def _board(document: Document, path: str, workspace: str, files: dict[str, str])
                 continue
             label = match[0] if (match := re.search(_ID, first)) else first
             title = first.replace(label, "", 1).strip(" ·—–-:") or said.pop("what", "")
-            briefs = (
-                name for name in files if re.match(rf"(tasks|points)/{re.escape(label)}(?![\w.]*\d)\W", name)
-            )
-            brief = files.pop(next(briefs, ""), "")
+            brief = Document(files.pop(briefs.get(label, ""), ""))
             awaited = re.findall(rf"({_ID})(?: \[([\w.-]+)\])?", said.get("depends on", ""))
             yield Item(
                 f"{workspace}/{label}",
                 title,
                 _status(said.pop("status", "") or said.pop("state", "")),
                 f"{path}:{at + 1}",
-                brief,
+                str(brief),
                 workspace,
                 after=[f"{elsewhere or workspace}/{name}" for name, elsewhere in awaited],
-                checks=_acceptance(Document(brief)),
-                scope=_write_scope(Document(brief)),
+                checks=_acceptance(brief),
+                scope=_write_scope(brief),
                 fields=said,
             )
 
@@ -117,7 +139,7 @@ def _entries(document: Document, label: str) -> Iterator[tuple[str, Heading, str
 
 def _add_entry(harvest: Harvest, path: str, name: str, heading: str, body: str) -> None:
     workspace, _, label = name.rpartition("/")
-    _, title, *rest = [*re.split(r"\s+[·—]\s+", heading), ""]
+    _, title, *rest = [*re.split(r"(?<!\s)\s+[·—]\s+", heading), ""]
     said = " ".join(rest).lower()
     if label.startswith("D"):
         successor = re.search(r"superseded by d-(\d+[a-z]?)", said)

@@ -1,12 +1,13 @@
 """Task Master: `.taskmaster/tasks/tasks.json`, with or without tags."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from onward.base.errors import OnwardError
 from onward.importers.harvest import Group, Harvest, Item, listed, text_of, urgency
 
-PLACES = (".taskmaster",)
+PLACES = (".taskmaster", "tasks")
 MARKS = ("tasks/tasks.json", "tasks.json")
 
 
@@ -24,15 +25,36 @@ def read(harvest: Harvest, folder: str) -> None:
     if isinstance(tags.get("tasks"), list):  # untagged, though tags may have been added beside it
         untagged = {key: tags.pop(key) for key in ("tasks", "meta", "metadata") if key in tags}
         tags = {"untagged" if "master" in tags else "master": untagged} | tags
-    for tag, content in tags.items():
+    current, first = _current_tag(harvest, folder), len(harvest.items)
+    for tag, content in sorted(tags.items(), key=lambda pair: pair[0] != current):
         if not isinstance(content, dict) or not isinstance(content.get("tasks"), list):
             harvest.skip(f"{path}#{tag}", "holds no list of tasks")
             continue
         if content["tasks"]:
             harvest.groups[tag] = Group(f"Task Master: {tag}", text_of(content.get("metadata")))
         _read_tasks(harvest, path, tag, content["tasks"], None)
+    harvest.items[first:] = _following_moves(harvest.items[first:])
     for document, text in harvest.texts(folder, "docs/**/*.*"):
         harvest.note(document, text)
+
+
+def _current_tag(harvest: Harvest, folder: str) -> str:
+    for _, text in harvest.texts(folder, "state.json"):
+        with suppress(ValueError, RecursionError, LookupError, TypeError):
+            return text_of(json.loads(text)["currentTag"])
+    return "master"
+
+
+def _following_moves(items: list[Item]) -> list[Item]:
+    """Each tag has its own numbers. Only a task that was moved to another tag can be awaited from outside it."""
+    moved = {}
+    for item in items:
+        with suppress(LookupError, TypeError):
+            for move in item.fields["metadata"]["moveHistory"]:
+                moved[f"{move['fromTag']}/{item.id.rpartition('/')[2]}"] = item.id
+    for item in items:  # a number that is in use again means the new task
+        moved.pop(item.id, None)
+    return [item._replace(after=[moved.get(name, name) for name in item.after]) for item in items]
 
 
 def _read_tasks(harvest: Harvest, path: str, tag: str, tasks: list[Any], parent: Item | None) -> None:
@@ -50,14 +72,27 @@ def _read_tasks(harvest: Harvest, path: str, tag: str, tasks: list[Any], parent:
         own = own or f"item{position}"
         # Inside a task, a bare number is a sibling subtask if there is one, and else a task.
         after = [
-            f"{tag}/{above}.{name}" if parent and name in siblings and "." not in name else f"{tag}/{name}"
+            f"{tag}/{above}.{name}"
+            if parent and name in siblings and name != own and "." not in name
+            else f"{tag}/{name}"
             for name in listed(fields.pop("dependencies", None))
         ]
         name = f"{above}.{own}" if parent and not own.startswith(f"{above}.") else own
         subtasks = fields.pop("subtasks") if isinstance(fields.get("subtasks"), list) else []
-        rank = parent.rank if parent else (urgency(fields.get("priority")),)
-        item = Item(
-            f"{tag}/{name}", title, status or "pending", place, body, tag, after, fields=fields, rank=rank
-        )
-        harvest.items.append(item._replace(parent=parent.id if parent else ""))
+        item = Item(f"{tag}/{name}", title, status or "pending", place, body, tag, after, fields=fields)
+        if parent:
+            item = _below(parent, item)
+        else:  # the order of `task-master next`
+            item = item._replace(
+                rank=(item.state != "in_progress", urgency(fields.get("priority")), len(after))
+            )
+        harvest.items.append(item)
         _read_tasks(harvest, path, tag, subtasks, item)
+
+
+def _below(parent: Item, item: Item) -> Item:
+    """Task Master offers a subtask only while its task can be worked on."""
+    if item.state == "pending" and parent.state in ("blocked", "cancelled", "completed"):
+        state = "cancelled" if parent.state == "cancelled" else "blocked"
+        item = item._replace(status=f"part of a {parent.status} task", means=state)
+    return item._replace(parent=parent.id, rank=parent.rank)

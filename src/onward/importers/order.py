@@ -1,0 +1,62 @@
+"""What each imported task waits for, so that nothing is ready too soon and nothing waits for ever."""
+
+from collections.abc import Mapping
+
+from onward.base.text import some
+from onward.importers.harvest import Harvest, Item, key_of
+from onward.index.plan_link import cycles
+from onward.plan.model import Task
+
+Edges = dict[str, list[str]]
+
+_MAX_AWAITED = 2000  # more would not fit in a row
+
+
+def dependencies(new: dict[str, Item], old: Mapping[str, Task], harvest: Harvest) -> Edges:
+    """The keys that each new item waits for. A stated one that is dropped goes to the item's fields."""
+
+    def drop(key: str, names: list[str], why: str) -> None:
+        item = new[key]
+        harvest.remarks.append(f"{item.place}: {item.id} does not wait for {some(names)}, which {why}")
+        field = f"depends on what {why}"
+        new[key] = item._replace(fields={**item.fields, field: [*item.fields.get(field, ()), *names]})
+
+    known: dict[str, Item | Task] = {**old, **new}
+    stated: Edges = {}
+    for key, item in new.items():
+        named = list(dict.fromkeys(map(key_of, item.after)))
+        if missing := [name for name in named if name not in known]:
+            drop(key, missing, "is not in the source")
+        named = [name for name in named if name in known]
+        if item.is_open and (dead := [name for name in named if known[name].state == "cancelled"]):
+            drop(key, dead, "was cancelled")
+            named = [name for name in named if known[name].state != "cancelled"]
+        stated[key] = named
+    edges = _with_implied(new, known, stated)
+    for key, names in edges.items():
+        if len(names) > _MAX_AWAITED:
+            drop(key, names[:-_MAX_AWAITED], "would not fit in its row")
+            del names[:-_MAX_AWAITED]
+    while found := list(cycles({key: names for key, names in edges.items() if new[key].is_open})):
+        for cycle in found:
+            pairs = list(zip(cycle, [*cycle[1:], cycle[0]], strict=True))
+            waiter, awaited = next((pair for pair in pairs if pair[1] not in stated[pair[0]]), pairs[-1])
+            edges[waiter].remove(awaited)
+            if awaited in stated[waiter]:
+                drop(waiter, [awaited], "would close a cycle")
+            else:  # it takes the other's place in the line
+                earlier = map(key_of, new[awaited].follows)
+                edges[waiter] += [name for name in earlier if name != waiter and name not in edges[waiter]]
+    return edges
+
+
+def _with_implied(new: dict[str, Item], known: Mapping[str, Item | Task], stated: Edges) -> Edges:
+    """An item also waits for what it follows. An open parent waits for its children, and they for what it does."""
+    own = {key: [*stated[key], *map(key_of, item.follows)] for key, item in new.items()}
+    edges = {key: list(names) for key, names in own.items()}
+    parents = {key: key_of(item.parent) for key, item in new.items() if item.parent and item.is_open}
+    for key, parent in parents.items():
+        if parent in new and parent != key and new[parent].is_open:
+            edges[key] += [name for name in own[parent] if parents.get(name) != parent]
+            edges[parent] += [] if parent in stated[key] else [key]
+    return {key: [name for name in dict.fromkeys(names) if name in known] for key, names in edges.items()}
