@@ -14,6 +14,7 @@ from onward.plan.splitting import split_aggregate
 from onward.plan.writer import PlanWriter
 from onward.project.founding import BLOCK_START, FILES, template, with_agents_block
 from onward.project.planning import diff_of
+from onward.project.resolving import BY_ROW, BY_UNION
 from onward.project.workspace import Workspace
 
 
@@ -50,6 +51,8 @@ def _staged(writer: PlanWriter) -> Upgrade:
     if names:
         moving.rewrite_paths(bank, change, names)
         steps.append(f"Move the bank into {target}/, and correct the paths in its living documents.")
+        if _move_attributes(bank, change):
+            steps.append(f"Move the bank's merge attributes into {target}/.gitattributes.")
     if milestones := split_aggregate(writer):
         steps.append(f"Move the tasks of status.md into the files of {', '.join(milestones)}.")
     agents = f"{bank.home}/AGENTS.md".lstrip("/")
@@ -62,3 +65,15 @@ def _staged(writer: PlanWriter) -> Upgrade:
             change.write(bank.path(name), template(os.path.basename(name)))
             steps.append(f"Add {bank.path(name)}.")
     return Upgrade(steps, [(bank.path(name), f"{target}/{name}") for name in names], diff_of(change), False)
+
+
+def _move_attributes(bank: Bank, change: Change) -> bool:
+    """The lines that have git merge the bank by row name paths from its folder, so they go with it."""
+    source, target = bank.path(".gitattributes"), bank.path(f"{moving.FOLDER}/.gitattributes")
+    starts = tuple(f"/{glob} merge=" for glob in (*BY_ROW, *BY_UNION))
+    lines = (change.read(source) or "").splitlines(keepends=True)
+    if moved := [line for line in lines if line.startswith(starts)]:
+        change.write(source, "".join(line for line in lines if line not in moved) or None)
+        for line in moved:
+            change.append_line(target, line.rstrip())
+    return bool(moved)
