@@ -2,6 +2,8 @@ import pytest
 
 import onward
 
+pytest.importorskip("onnxruntime")
+
 
 def test_nothing_is_downloaded_until_it_is_asked_for(repo, isolated):
     repo.write("onward/notes/car.md", "The automobile would not start")

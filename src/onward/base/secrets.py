@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 MASK = "[masked]"
@@ -21,6 +20,17 @@ _SHAPES = {
     "assigned secret": r"(?i)(?:pass(?:word|wd)|secret(?:_access)?(?:_key)?|token|api[_-]?key)['\"]? *[=:] *['\"]?"
     r"((?![$<{/.])(?=[^\s'\"]{0,99}\d)(?=[^\s'\"]{0,99}[a-z])[^\s'\"`,;()\[\]]{8,})(?![^\s'\"`,;)\]])",
 }
+# A match holds one of its kind's cues. Most text has none, and then no pattern needs compiling.
+_CUES = {
+    "private key": "-----begin",
+    "cloud key": "akia asia aiza",
+    "access token": "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox npm_ hf_ pypi-",
+    "API key": "sk- k_live_ k_test_",
+    "web token": ".eyj",
+    "password in a URL": "://",
+    "authorization header": "bearer authorization:",
+    "assigned secret": "passw secret token api",
+}
 
 
 class Secret(NamedTuple):
@@ -30,9 +40,11 @@ class Secret(NamedTuple):
 
 
 def find_secrets(text: str) -> Iterator[Secret]:
-    for kind, pattern in _patterns().items():
-        for match in pattern.finditer(text):
-            yield Secret(kind, *match.span(pattern.groups))
+    folded = text.lower()
+    for kind, shape in _SHAPES.items():
+        if not text.isascii() or any(cue in folded for cue in _CUES[kind].split()):
+            for match in re.finditer(shape, text):
+                yield Secret(kind, *match.span(match.re.groups))
 
 
 def mask(text: str) -> str:
@@ -42,8 +54,3 @@ def mask(text: str) -> str:
             pieces += [text[position : secret.start], MASK]
         position = max(position, secret.end)
     return "".join(pieces) + text[position:]
-
-
-@cache
-def _patterns() -> dict[str, re.Pattern[str]]:
-    return {kind: re.compile(shape) for kind, shape in _SHAPES.items()}

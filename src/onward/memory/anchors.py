@@ -58,15 +58,20 @@ class Freshness(NamedTuple):
     changes: tuple[str, ...] = ()
 
 
-def freshness(root: str, anchors: Iterable[Anchor], disputed: str = "") -> Freshness:
-    """Recheck a note's anchors against the working tree. A disputed note is stale until someone decides."""
+def freshness(
+    root: str, anchors: Iterable[Anchor], disputed: str = "", seen: dict[Anchor, Sighting] | None = None
+) -> Freshness:
+    """Recheck a note's anchors against the working tree, unless `seen` has their sightings already.
+
+    A disputed note is stale until someone decides.
+    """
     anchors = list(anchors)
-    seen = sightings(root, anchors)
+    seen = seen or sightings(root, anchors)
     changes = [f"disputed: {disputed}"] if disputed else []
     changes += [seen[anchor].change for anchor in anchors if seen[anchor].change]
     if changes:
         return Freshness("stale", tuple(dict.fromkeys(changes)))
-    return Freshness("fresh" if seen and all(anchor.hash for anchor in seen) else "unanchored")
+    return Freshness("fresh" if anchors and all(anchor.hash for anchor in anchors) else "unanchored")
 
 
 def sight(root: str, anchor: Anchor) -> Sighting:

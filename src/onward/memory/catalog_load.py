@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import compress, islice
 from typing import TYPE_CHECKING, NamedTuple
 from zlib import crc32
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 PASSAGE_CHARACTERS = 5000
 _LINKS = ("links", "came-from", "mentions")
+_encode = json.JSONEncoder(check_circular=False).encode
 _BATCH = 1000  # passages indexed together, since FTS5 writes a segment whenever other work comes between
 _INSERT = (
     "INSERT INTO passages(path, length, line, kind, state, title, labels, text) VALUES (?,?,?,?,?,?,?,?)"
@@ -41,8 +42,7 @@ class Passage(NamedTuple):
 
 def load_files(database: Database, store: Store, source: str, files: Files) -> None:
     vocabulary = Vocabulary()
-    read = ((path, _passages(database, store, source, path, text)) for path, text in files)
-    unseen = ((path, each) for path, passages in read for each in _unseen(database, path, passages))
+    unseen = ((path, each) for path, text in files for each in _load(database, store, source, path, text))
     while new := list(islice(unseen, _BATCH)):
         vocabulary.learn(f"{passage.labels} {passage.text}" for _, passage in new)
         terms = []
@@ -53,21 +53,24 @@ def load_files(database: Database, store: Store, source: str, files: Files) -> N
         database.executemany("INSERT INTO search(rowid, head, body) VALUES (?, ?, ?)", terms)
 
 
-def _passages(database: Database, store: Store, source: str, path: str, text: str | None) -> list[Passage]:
-    if source == "notes":
-        forget(database, path, "notes", "edges")
+def _load(database: Database, store: Store, source: str, path: str, text: str | None) -> list[Passage]:
+    """Forget what the file said before, and return its passages that are not indexed yet."""
+    is_known = source != "notes" or database.execute("DELETE FROM notes WHERE path = ?", (path,)).rowcount
+    if is_known:
+        forget(database, path, "edges")
     if text is None:
-        return []
-    if source != "notes":
+        return _unseen(database, path, [])
+    if source == "notes":
+        note, problems = read_note(store, path, text)
+        _keep_note(database, path, note)
+        passages = list(_note_passages(note))
+    else:
         from onward.memory.documents import document_passages
 
         passages, problems = document_passages(store.bank, path, text)
-        report(database, source, problems)
-        return passages
-    note, problems = read_note(store, path, text)
-    report(database, source, [problem._replace(path=path) for problem in problems])
-    _keep_note(database, path, note)
-    return list(_note_passages(note))
+    if problems:
+        report(database, source, [problem._replace(path=path) for problem in problems])
+    return _unseen(database, path, passages) if is_known else passages
 
 
 def _unseen(database: Database, path: str, passages: list[Passage]) -> list[Passage]:
@@ -89,7 +92,7 @@ def _unseen(database: Database, path: str, passages: list[Passage]) -> list[Pass
 
 
 def _keep_note(database: Database, path: str, note: Note) -> None:
-    data = {name: value for name, value in zip(Note._fields, note, strict=True) if value}
+    data = dict(compress(zip(Note._fields, note, strict=True), note))
     for name in ("path", "text", "anchors"):
         data.pop(name, None)
     pointed = targets(note)
@@ -114,7 +117,7 @@ def _keep_note(database: Database, path: str, note: Note) -> None:
 
 
 def _packed(value: object) -> str | None:
-    return json.dumps(value) if value else None
+    return _encode(value) if value else None
 
 
 def _note_passages(note: Note) -> Iterator[Passage]:

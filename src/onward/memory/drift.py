@@ -28,7 +28,7 @@ class Search:
 
     def elsewhere(self, anchor: Anchor) -> Iterator[Sighting]:
         """The cited text in other files that git does not ignore."""
-        key, tried = _key(anchor), 0
+        key, tried = _key(anchor) if len(self._holders) > MAX_FILES else b"", 0
         for path in self._holders:
             with suppress(OnwardError):
                 if (source := self._read(path)) and key in source.data:
@@ -109,17 +109,17 @@ def _likeness(anchor: Anchor, source: Source) -> tuple[int, int] | None:
     from difflib import get_close_matches
 
     size, hint = Source.size_of(anchor.hash), source.passage(anchor.first, anchor.last)[0]
-    lines = [line.strip().decode(errors="replace") for line in source.lines]
+    lines, known = source.lines, source.places
     quoted = {line.strip(): at for at, line in enumerate(anchor.quote.split("\n"), anchor.offset)}
     if not anchor.quote:
         return (hint, min(hint + size, len(lines))) if hint < len(lines) else None
-    counts = Counter(lines)
-    unique = {line: at for line, at in quoted.items() if counts[line] == 1 and len(line) > 3}
+    unique = {line: at for line, at in quoted.items() if len(known.get(line, ())) == 1 and len(line) > 3}
     if anchor.copies > 1 or not unique:
         longest = max(quoted, key=len)
-        near = [line[:200] for line in lines[max(hint - 200, 0) : hint + 200] if line not in quoted]
+        around = (line.strip().decode(errors="replace") for line in lines[max(hint - 200, 0) : hint + 200])
+        near = [line[:200] for line in around if line not in quoted]
         unique = dict.fromkeys(get_close_matches(longest[:200], near, 1, _ALIKE), quoted[longest])
-    places = [(at, unique[line]) for at, line in enumerate(lines) if line in unique]
+    places = sorted((at, offset) for line, offset in unique.items() for at in known.get(line, ()))
     if not places:
         return None
     votes = Counter(at - offset for at, offset in places)

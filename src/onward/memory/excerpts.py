@@ -1,7 +1,5 @@
 """Cited source as it is today, beside what it was."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from onward.base.git import git

@@ -1,16 +1,16 @@
 """Front matter, one entry at a time: a bad entry spoils no other, and an edit touches only its own lines."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from functools import lru_cache
+from io import StringIO
 from typing import Any, NamedTuple
 
 _MAX_YAML = 8000  # characters in one entry; the parser recurses in C, so nesting must stay finite
 _MAX_LINES = 2000
 _NOT_PLAIN = frozenset("#:[]{},\"'\\`|>&*!%@?")
 _YAML_WORDS = frozenset(("true", "false", "null", "yes", "no", "on", "off", "y", "n"))
+_decode = json.JSONDecoder(parse_int=str, parse_float=str).decode
 
 
 class Entry(NamedTuple):
@@ -33,8 +33,6 @@ class Front(NamedTuple):
 
 def split(text: str) -> Front:
     """Find the block, which a title may precede."""
-    from io import StringIO
-
     lines = StringIO(text.removeprefix("\ufeff"), newline="").readlines()
     filled = (at for at, line in enumerate(lines) if line.strip())
     start = next(filled, 0)
@@ -61,7 +59,7 @@ def split(text: str) -> Front:
         if not line[:margin].strip() and (key := _key(line[margin:])):
             front.entries.append(Entry(key, at, at + 1))
         elif front.entries and line[0] in " \t-]}":
-            front.entries[-1] = front.entries[-1]._replace(end=at + 1)
+            front.entries[-1] = Entry(*front.entries[-1][:2], at + 1)
         else:
             front.faults.append((at, "this line of the front matter is not `key: value`"))
     return front
@@ -128,7 +126,7 @@ def _as_key(name: str) -> str:
 
 def _scalar(text: str) -> Any:
     if text.startswith(('"', "[", "{")):
-        given = json.loads(text, parse_int=str, parse_float=str)
+        given = _decode(text)
         if "\\u" in text:
             json.dumps(
                 given, ensure_ascii=False
@@ -159,6 +157,9 @@ def _yaml(source: str) -> Any:
     if len(source) > _MAX_YAML:
         raise ValueError(f"it is longer than {_MAX_YAML} characters")
     try:  # the base loader builds no objects, and leaves dates and `no` as they were typed
-        return yaml.load(source, getattr(yaml, "CBaseLoader", yaml.BaseLoader))["key"]
+        loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+        if "&" in source and any(isinstance(each, yaml.AliasEvent) for each in yaml.parse(source, loader)):
+            raise ValueError("aliases are not read")  # a few lines of them can stand for gigabytes
+        return yaml.load(source, loader)["key"]
     except (yaml.YAMLError, RecursionError) as error:
         raise ValueError(getattr(error, "problem", None) or "it is not YAML") from None

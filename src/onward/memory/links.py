@@ -1,7 +1,5 @@
 """What a note points at, and which note a name means."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -10,6 +8,7 @@ from typing import Any, NamedTuple
 from onward.bank.names import TASK_ID
 from onward.memory.notes import Note
 
+_TASK = rf"\b{TASK_ID}\b"
 _RANKS: tuple[Callable[[Note], list[str]], ...] = (
     lambda note: [note.id],
     lambda note: [note.id.rpartition("/")[2], *note.aliases],
@@ -49,7 +48,7 @@ def targets(note: Note) -> list[Target]:
 
 def in_text(text: str, line: int = 1) -> Iterator[Target]:
     """Markdown links, wiki links and task IDs. What is in code is not a link."""
-    for task in re.findall(rf"\b{TASK_ID}\b", text):
+    for task in re.findall(_TASK, text):
         yield Target("mentions", task)
     data, position = text.encode(), 0
     for link in links_in(text):

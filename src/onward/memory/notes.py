@@ -1,8 +1,7 @@
 """One note: reading it from its file's text, and writing it as text. Neither touches the disk."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from onward.base.errors import Problem, did_you_mean
@@ -127,6 +126,7 @@ def without_secrets(note: Note, mask: Callable[[str], str]) -> Note:
     return note._replace(**texts, tags=list(map(mask, note.tags)), aliases=list(map(mask, note.aliases)))
 
 
+@lru_cache(2)  # reading a note asks, and indexing it asks again
 def title_of(text: str) -> str:
     """The heading or line with which `text` begins."""
     line = (

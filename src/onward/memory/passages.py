@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 from functools import cached_property, lru_cache
-from itertools import accumulate
+from itertools import accumulate, compress, count
 from operator import sub
 from zlib import crc32
 
@@ -27,7 +26,7 @@ class Source:
     def __init__(self, path: str, data: bytes) -> None:
         self.path, self._whole, self.data = path, data, data.removeprefix(b"\xef\xbb\xbf")
         self.is_binary = b"\0" in data
-        self._slices: tuple[int, list[int]] = -1, []  # the size last looked for, and each such slice's sum
+        self._last: tuple[int, dict[int, list[int]]] = -1, {}  # see `_starts`
 
     @cached_property
     def _every(self) -> list[bytes]:
@@ -45,6 +44,14 @@ class Source:
     def lines(self) -> list[bytes]:
         return list(filter(None, map(bytes.rstrip, self._every)))
 
+    @cached_property
+    def places(self) -> dict[str, list[int]]:
+        """Where among `lines` each line is, whatever its indentation."""
+        found: dict[str, list[int]] = {}
+        for at, line in enumerate(self.lines):
+            found.setdefault(line.strip().decode(errors="replace"), []).append(at)
+        return found
+
     def hash(self, start: int, end: int) -> str:
         total = (self._sums[end] - self._sums[start]) & _LOW
         return f"{end - start}-{total:08x}-{crc32(self._flush(start, end)):08x}"
@@ -56,13 +63,8 @@ class Source:
             total = int(wanted.split("-")[1], 16)
         except (ValueError, IndexError):
             return []
-        if (slices := self._slices)[0] != size:
-            self._slices = slices = size, list(map(_LOW.__and__, map(sub, self._sums[size:], self._sums)))
-        totals, likely = slices[1], [-1]
-        with suppress(ValueError):
-            while len(likely) <= MAX_COPIES:
-                likely.append(totals.index(total, likely[-1] + 1))
-        return [start for start in likely[1:] if self.hash(start, start + size) == wanted]
+        likely = self._starts(size, total)[:MAX_COPIES]
+        return [start for start in likely if self.hash(start, start + size) == wanted]
 
     @staticmethod
     def size_of(wanted: str) -> int:
@@ -96,6 +98,19 @@ class Source:
     @cached_property
     def _sums(self) -> list[int]:
         return [0, *accumulate(map(crc32, map(bytes.lstrip, self.lines)))]
+
+    def _starts(self, size: int, total: int) -> list[int]:
+        """The slices with this size and sum. A size that is asked for twice running gets a table."""
+        last, table = self._last
+        if last == size and table:
+            return table.get(total, [])
+        totals = map(_LOW.__and__, map(sub, self._sums[size:], self._sums))
+        table = {}
+        if last == size:
+            for start, each in enumerate(totals):
+                table.setdefault(each, []).append(start)
+        self._last = size, table
+        return table.get(total, []) if table else list(compress(count(), map(total.__eq__, totals)))
 
     def _flush(self, start: int, end: int) -> bytes:
         margin = min(map(_indent, self.lines[start:end]), default=0)

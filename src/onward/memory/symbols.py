@@ -13,7 +13,19 @@ def has_symbols(path: str) -> bool:
 
 
 def find_symbol(source: Source, name: str) -> list[Definition]:
-    return named(symbols(source), name)
+    return named(_by_end(source).get(_end(name), []), name)
+
+
+@lru_cache(maxsize=16)
+def _by_end(source: Source) -> dict[str, list[Definition]]:
+    found: dict[str, list[Definition]] = {}
+    for each in symbols(source):
+        found.setdefault(_end(each.name), []).append(each)
+    return found
+
+
+def _end(name: str) -> str:
+    return name.replace("::", ".").removesuffix("()").rpartition(".")[2]
 
 
 @lru_cache(maxsize=16)
