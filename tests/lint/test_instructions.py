@@ -145,6 +145,26 @@ def test_fix_follows_moved_lines_and_changes_nothing_else(shop):
     assert shop.read("AGENTS.md") == mended
 
 
+@pytest.mark.parametrize("commits", [[], ["."], ["AGENTS.md", "."], ["src", "."]])
+def test_fix_moves_a_citation_once(shop, commits):
+    """Each corrected line reads as its neighbour did, and the code may be committed before or after the page."""
+
+    def page(*numbers):
+        return "".join(f"- `src/shop/cart.py:{number}:9`\n" for number in numbers)
+
+    shop.write("AGENTS.md", page(1, 2, 3))
+    shop.commit()
+    shop.write("src/shop/cart.py", "import os\n" + CART)
+    assert found(shop, fix=True) == []
+    for path in ["", *commits]:
+        if path:
+            shop.git("commit", "--quiet", "-m", "Part", "--", path)
+        assert found(shop, fix=True) == [] and shop.read("AGENTS.md") == page(2, 3, 4)
+    if commits:
+        shop.write("src/shop/cart.py", "import os\nimport re\n" + CART)
+        assert found(shop, fix=True) == [] and shop.read("AGENTS.md") == page(3, 4, 5)
+
+
 def test_repeats_sizes_and_copies(shop):
     fact = "Money is always counted in whole cents and is never kept as a float.\n"
     shop.write("AGENTS.md", f"# Shop\n\n{fact}\n" + "word\n" * 4000)

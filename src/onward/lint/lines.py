@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from onward.base import syntax
 from onward.lint.page import Mention, Page
+from onward.lint.past import NUMBER
 from onward.lint.repository import Repository, Suspicion, has_word, stripped_lines
 
 _NAME = r"`([A-Za-z_][\w.:]*)(?:\(\))?`"
@@ -27,8 +28,7 @@ def moved_lines(
     if word and has_word("\n".join(lines[max(start - 1, 0) : end]), word):
         return
     named = syntax.named(repository.definitions(path), name) if name else []
-    then = stripped_lines(repository.past.text(page.path, page.lines[mention.line - 1], path))
-    place = _followed(then, lines, start, end)
+    place = _meant(repository, page, mention, path, cited)
     if named and not any(place and each.start <= place[0] <= each.end for each in named):
         if any(each.start <= end and start <= each.end for each in named):
             return
@@ -41,6 +41,7 @@ def moved_lines(
         new = mention.text[: cited.start("start")] + str(place[0])
         if cited["end"]:
             new += mention.text[cited.end("start") : cited.start("end")] + str(place[1])
+        new += mention.text[cited.end("end" if cited["end"] else "start") :]
         problem = page.problem(
             "moved-line", mention.line, f"{mention.text} is now {new}", "run `onward lint --fix`"
         )
@@ -49,6 +50,35 @@ def moved_lines(
         reason = f"{name} is not there" if named else f"the file has {len(lines)} lines"
         fix = "cite the right line, or a name such as path::function"
         yield Suspicion(page.problem("moved-line", mention.line, f"{mention.text} is wrong: {reason}", fix))
+
+
+def whole_citations(texts: Iterable[str]) -> str:
+    """A pattern for any of these citations, but not for a part of a longer one."""
+    return rf"(?<![\w/.-])({'|'.join(map(re.escape, texts))})(?!\d|[:–-]L?\d)"
+
+
+def _meant(
+    repository: Repository, page: Page, mention: Mention, path: str, cited: re.Match[str]
+) -> tuple[int, int] | None:
+    """Where the lines are now that had these numbers when they were written."""
+    past, now, line = repository.past, repository.lines(path), page.lines[mention.line - 1]
+    wordings = past.wordings(page, mention.line)
+    commit, _ = next(wordings, ("", ""))
+    if not commit or not (found := re.search(whole_citations([mention.text]), line)):
+        return None
+    first = len(NUMBER.findall(line, 0, found.start() + cited.start("start")))
+
+    def span(wording: str) -> tuple[int, int]:
+        numbers = NUMBER.findall(wording)
+        return int(numbers[first][:9]), int(numbers[first + bool(cited["end"])][:9])
+
+    place = _followed(stripped_lines(past.text(commit, path)), now, *span(line))
+    if place != span(line) and (earlier := next(wordings, None)):
+        # A correction may have been committed before the code that called for it.
+        later = stripped_lines(past.text_after(commit, path)) or now
+        if _followed(stripped_lines(past.text(earlier[0], path)), later, *span(earlier[1])) == span(line):
+            return _followed(later, now, *span(line))
+    return place
 
 
 def _followed(old: list[str], new: list[str], start: int, end: int) -> tuple[int, int] | None:

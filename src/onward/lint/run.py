@@ -17,6 +17,7 @@ from onward.base.secrets import mask
 from onward.lint import upkeep
 from onward.lint.citations import citations
 from onward.lint.commands import Commands
+from onward.lint.lines import whole_citations
 from onward.lint.page import Page, kind_of
 from onward.lint.repository import Repository, Suspicion
 from onward.lint.rules import Switches, all_rules
@@ -178,8 +179,7 @@ def _mend(project: Workspace, root: str, bank: Bank | None, found: list[Suspicio
     def mended(text: str, path: str) -> str:
         document = Document(text)
         for line, mends in by_file[path].items():
-            pattern = rf"(?<![\w/.-])({'|'.join(map(re.escape, mends))})(?![\d–-])"
-            pieces = re.split(pattern, "".join(document.lines[line - 1 : line]))
+            pieces = re.split(whole_citations(mends), "".join(document.lines[line - 1 : line]))
             fixed.extend(mends[old].problem for old in dict.fromkeys(pieces[1::2]))
             pieces[1::2] = [(mends[old].mend or (old, old))[1] for old in pieces[1::2]]
             document.lines[line - 1 : line] = ["".join(pieces)]
