@@ -2,15 +2,17 @@
 
 import json
 import os
+import time
 
 import onward
 from bench.tasks import make_bank
 from bench.timing import ONWARD, measure, report
 from onward.audit import recording, store
 from onward.audit.switch import moment, read_switch
+from onward.audit.waiting import Origin
 from onward.project import auditing
 
-EVENTS = 100_000
+RUNS = 3
 
 
 def replies(first, count):
@@ -38,9 +40,8 @@ def time_work(root, pending, transcript):
             file.writelines(replies(transcript.stat().st_size, 10))
         return [ONWARD, "hook", "claude"]
 
-    report("start", measure(start, root), 12)
-    report("done", measure(done, root), 12)
-    report("add", measure([ONWARD, "add", "One more", "--check", "true"], root), 12)
+    report("start", measure(start, root, runs=RUNS), 12)
+    report("done", measure(done, root, runs=RUNS), 12)
     for name in ("UserPromptSubmit", "Stop"):
         event = {
             "hook_event_name": name,
@@ -48,32 +49,43 @@ def time_work(root, pending, transcript):
             "transcript_path": str(transcript),
             "prompt": "go on",
         }
-        report(f"hook {name}", measure(hook, root, stdin=json.dumps(event)))
+        report(f"hook {name}", measure(hook, root, runs=RUNS, stdin=json.dumps(event)))
 
 
-def fill(project, tasks):
-    with recording.writing(read_switch(project.bank)) as trail, store.transaction(trail.database):
-        for number in range(EVENTS // 5):
-            trail.begin(origin := recording.Origin(f"run{number}", "cli", "done", "bench", project.root))
-            task = tasks[number % len(tasks)]
-            for kind in ("start", "check", "done"):
-                trail.add(origin, task, {"event": kind})
-            for change in (("pending", "in_progress"), ("in_progress", "completed")):
-                trail.add(origin, task, {"event": "transition", "from": change[0], "to": change[1]})
+def long_trail(project, tasks, scale):
+    """A year in which each task was added, and then done in a session of 100 replies."""
+    auditing.enable(project)
+    steps = [{"event": "transition", "from": "pending", "to": "in_progress"}]
+    steps += [{"event": kind} for kind in ("start", *("check", "turn_ended") * 22, "done")]
+    steps += [{"event": "transition", "from": "in_progress", "to": "completed"}]
+    sessions, now = 200 * scale, time.time()
+    with recording.writing(project.bank, read_switch(project.bank)) as trail, store.transaction(trail.database):
+        for number in range(sessions):
+            task, at = tasks[number % len(tasks)], moment(now - 365 * 86400 * (1 - number / sessions))
+            trail.begin(adding := Origin(f"run{number}", "cli", "add", "bench", project.root), at)
+            trail.add(adding, task, {"event": "transition", "to": "pending"}, at=at)
+            trail.begin(origin := Origin(f"claude-{number}", "hook", "claude", "bench", project.root), at)
+            for step in (*steps, {"event": "run_finished"}):
+                trail.add(origin, task, step, at=at)
+            turns = ((f"{number} {turn}", at, origin.run, task) for turn in range(100))
+            sql = "INSERT INTO usage VALUES (?, ?, ?, ?, 'm', 1, 60, 30000, 0, 200, NULL)"
+            trail.database.executemany(sql, turns)
+        store.add_up(trail.database)
+    return f"an audit of {50 * sessions:,} events and {100 * sessions:,} replies"
 
 
 def run(folder):
     for name in ("CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID"):
         os.environ.pop(name, None)
-    root, transcript = folder / "audited", folder / "transcript.jsonl"
-    pending = make_bank(root, 10_000)
-    print("10,000 tasks, the audit off")
-    time_work(root, pending, transcript)
-    auditing.enable(project := onward.open(root))
-    fill(project, pending[100:])
-    transcript.write_text("".join(replies(0, 20_000)))
-    auditing.catch_up(project)
-    print(f"The audit on, with {EVENTS:,} events and a transcript of 20,000 replies")
-    time_work(root, pending, transcript)
-    for words in (["status"], ["runs"], ["events"], ["events", "--task", pending[500]], ["usage"]):
-        report(f"audit {' '.join(words[:2])}", measure([ONWARD, "audit", *words], root, runs=5))
+    for scale in (1, 10):
+        root, transcript = folder / f"audited-{scale}", folder / f"transcript-{scale}.jsonl"
+        pending = make_bank(root, 1000 * scale)
+        if scale == 10:
+            print("10,000 tasks, the audit off")
+            time_work(root, pending, transcript)
+        trail = long_trail(onward.open(root), pending[100:], scale)
+        transcript.write_text("".join(replies(0, 500 * scale)))
+        print(f"{1000 * scale:,} tasks, {trail}, a transcript of {500 * scale:,}")
+        time_work(root, pending, transcript)
+        for words in (["status"], ["runs"], ["events", "--task", pending[200]], ["usage"]):
+            report(f"audit {' '.join(words[:2])}", measure([ONWARD, "audit", *words], root, runs=RUNS))

@@ -1,4 +1,4 @@
-"""Each page of the explorer, over HTTP, on large banks."""
+"""Each page of the explorer over HTTP, and its export, on banks of each shape at one size and at ten times that."""
 
 import json
 import statistics
@@ -7,73 +7,83 @@ import time
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
+import onward
+from bench.audit import long_trail
+from bench.notes import generate
+from bench.shapes import retired_records
 from bench.tasks import make_bank
-from bench.timing import BASELINE, ONWARD, Timing, measure, once, report
+from bench.timing import BASELINE, ONWARD, Timing, once, report
 
-# tasks, rows in each status file, share that is finished
-SHAPES = [(500, 50, 0.5), (10_000, 50, 0.5), (10_000, 10_000, 0.5), (10_000, 50, 0.98)]
-NOTES = 200
-RUNS = 9
+RUNS = 3
+TARGET = 10
+PLAN = ["inbox", "plan", "milestone?id=M01", "board", "tasks", "tasks?q=case+77", "graph", "graph?milestone=M01"]
+PLAN += ["graph?task=M01.t9", "task?id=M01.t0", "timeline"]
 
 
-def make(root, count, per_file, finished):
-    """The task benchmark's bank, with notes and a month of usage. Returns the address of each page."""
-    pending = make_bank(root, count, per_file, finished)
-    (root / "onward/notes").mkdir()
-    for number in range(NOTES):
-        text = f"Case {number} of the cart keeps {number * 7919:x} apart from {number * 104729:x}.\n"
-        (root / f"onward/notes/note-{number}.md").write_text(text)
+def many_tasks(root, scale):
+    make_bank(root, 1000 * scale)
     for number, file in enumerate(sorted((root / "onward/evidence").iterdir())):
-        usage = {
-            "event": "usage",
-            "at": f"2027-01-{number % 28 + 1:02}T12:00:00Z",
-            "run": f"run-{number // 20}",
-        }
+        usage = {"event": "usage", "at": f"2027-01-{number % 28 + 1:02}T12:00:00Z", "run": f"run-{number // 20}"}
         with file.open("a") as evidence:
             evidence.write(json.dumps(usage | {"input": 9000, "output": 900, "cost": 0.04}) + "\n")
-    task, milestone = pending[0], pending[0][:3]
-    return [
-        *("inbox", "plan", f"milestone?id={milestone}", "board", "tasks", "tasks?q=case+77", "graph"),
-        *(f"graph?milestone={milestone}", f"graph?task={task}", f"task?id={task}", "task?id=M01.t0"),
-        *("memory", "memory?q=cart+case", "note?id=note-1", "library", "history"),
-        *("document?path=onward/memory-bank/milestone.md", "timeline", "audit"),
-    ]
+    return f"{1000 * scale:,} tasks", [*PLAN, "document?path=onward/memory-bank/milestone.md"]
 
 
-def time_page(url, page, root):
-    """From connecting to the last byte, after one warm-up, over a baseline run before each."""
-    address, samples = urlsplit(url), []
+def one_status_file(root, scale):
+    make_bank(root, 1000 * scale, per_file=1000 * scale)
+    return f"{1000 * scale:,} tasks in one file", PLAN
+
+
+def many_records(root, scale):
+    make_bank(root, 200)
+    return retired_records(root, scale), ["inbox", "plan", "plan?show=retired", "board", "tasks", "history"]
+
+
+def many_notes(root, scale):
+    name, text = generate(root, 500 * scale)
+    pages = ["inbox", "memory", "memory?freshness=stale", f"memory?q={'+'.join(text.split()[:3])}"]
+    return f"{500 * scale:,} notes", [*pages, f"note?id={name}", "library"]
+
+
+def long_audit(root, scale):
+    tasks = make_bank(root, 200 * scale)
+    return long_trail(onward.open(root), tasks, scale), ["inbox", "audit", "audit?of=M04", "audit?run=claude-1"]
+
+
+def time_page(url, page, baseline):
+    """From connecting to the last byte: the median after one warm-up."""
+    address, seconds = urlsplit(url), []
     for _ in range(RUNS + 1):
-        baseline, began = once(BASELINE, root)[0], time.perf_counter()
-        connection = HTTPConnection(address.netloc)
+        began, connection = time.perf_counter(), HTTPConnection(address.netloc)
         connection.request("GET", address.path + page)
         reply = connection.getresponse()
         if reply.status != 200 or not reply.read():
             raise SystemExit(f"{page} answered {reply.status}")
-        samples.append((baseline, time.perf_counter() - began))
+        seconds.append(time.perf_counter() - began)
         connection.close()
-    baselines, seconds = zip(*samples[1:], strict=True)
-    return statistics.median(seconds) / statistics.median(baselines)
+    return statistics.median(seconds[1:]) / baseline
 
 
-def time_shape(folder, count, per_file, finished):
-    root = folder / f"web-{count}-{per_file}-{finished}"
-    pages = make(root, count, per_file, finished)
-    print(f"{count:,} tasks, {per_file:,} to a file, {finished:.0%} finished, {NOTES} notes")
+def time_shape(root, shape, scale):
+    label, pages = shape(root, scale)
+    print(label)
     with subprocess.Popen([ONWARD, "explore", "--json"], cwd=root, stdout=subprocess.PIPE) as server:
         try:
             url = json.loads(server.stdout.readline())["url"]
+            baseline = statistics.median(once(BASELINE, root)[0] for _ in range(7))
             for page in pages:
-                ratio = time_page(url, page, root)
+                ratio = time_page(url, page, baseline)
                 resident = subprocess.check_output(["ps", "-o", "rss=", "-p", str(server.pid)])
-                report(page[:32], Timing(ratio, int(resident) / 1024), 10)
+                report(page[:32], Timing(ratio, int(resident) / 1024), TARGET)
         finally:
             server.terminate()
-    exported = folder / "plan.html"
-    timing = measure([ONWARD, "explore", "--export", exported], root, runs=1)
-    report("explore --export", timing, remark=f"a file of {exported.stat().st_size / 1e6:.1f} MB")
+    if "tasks" in pages:
+        seconds, megabytes = once([ONWARD, "explore", "--export", exported := root / "plan.html"], root)
+        size = f"a file of {exported.stat().st_size / 1e6:.1f} MB"
+        report("explore --export", Timing(seconds / baseline, megabytes), remark=size)
 
 
 def run(folder):
-    for shape in SHAPES:
-        time_shape(folder, *shape)
+    for shape in (many_tasks, one_status_file, many_records, many_notes, long_audit):
+        for scale in (1, 10):
+            time_shape(folder / f"web-{shape.__name__}-{scale}", shape, scale)

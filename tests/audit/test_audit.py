@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from contextlib import closing
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,8 @@ from support import ONWARD, Repo
 
 import onward
 from onward.audit import store
+from onward.audit.switch import moment
+from onward.hosts.hooks import respond
 from onward.mcp.server import answer
 from onward.project import auditing
 from onward.project.asking import ask
@@ -52,7 +55,7 @@ def test_it_is_off_until_enabled_and_then_imports_nothing(repo):
     command = [sys.executable, "-X", "importtime", ONWARD, "add", "One"]
     imports = subprocess.run(command, cwd=repo.root, capture_output=True, text=True, check=True).stderr
     assert "onward.plan.writer" in imports and "audit" not in imports and "witness" not in imports
-    assert repo.json("audit")["enabled"] is False and not (repo.root / "onward/.audit").exists()
+    assert repo.json("audit")["enabled"] is False
     assert repo.refused("audit", "runs")["code"] == "audit-off"
     assert auditing.overview(onward.open(repo.root)) is None
 
@@ -82,7 +85,7 @@ def test_a_task_from_start_to_commit(repo, project):
     ]
     assert auditing.events(project, kind="commit")[0].details == {"commit": commit}
     assert "outcome failed" in repo.text("audit", "events", "--run", runs[2]["id"][-6:])
-    assert b"private" not in stored(project) and ".audit" not in repo.git("ls-files")
+    assert b"private" not in stored(project)
     assert not repo.git("status", "--porcelain") and database(project).stat().st_mode & 0o077 == 0
     usage = repo.text("audit", "usage")
     assert (
@@ -114,18 +117,19 @@ def test_a_change_that_does_not_land_is_not_recorded(project):
     ]
 
 
-def test_worktrees_share_it_and_it_moves_with_the_repository(repo, tmp_path):
+def test_worktrees_share_it_and_it_outlives_them_a_clean_and_a_move(repo, tmp_path, isolated):
     repo.git("worktree", "add", "--quiet", tmp_path / "other")
     other = Repo(tmp_path / "other")
     other.text("audit", "enable")
-    tasks = {other.add("There"), repo.add("Here")}
+    tasks = {other.add("There"), repo.json("add", "Here", env={"XDG_DATA_HOME": str(tmp_path)})["task"]["id"]}
     repo.git("worktree", "remove", "--force", other.root)
+    repo.git("clean", "-xffdq")
     moved = onward.open(repo.root.rename(tmp_path / "moved"))
     assert {each.subject for each in auditing.events(moved, kind="transition")} == tasks
-    assert database(moved).parent == tmp_path / "moved/onward/.audit"
+    assert auditing.status(moved).coverage.complete and database(moved).is_relative_to(isolated)
 
 
-def test_writers_at_once_lose_nothing_unreported(repo, project, tmp_path):
+def test_writers_at_once_lose_nothing(repo, project, tmp_path):
     roots = [repo.root, *(tmp_path / f"w{number}" for number in range(3))]
     for root in roots[1:]:
         repo.git("worktree", "add", "--quiet", root)
@@ -133,7 +137,8 @@ def test_writers_at_once_lose_nothing_unreported(repo, project, tmp_path):
     threads = [threading.Thread(target=add, args=[root]) for root in roots]
     for step in (threading.Thread.start, threading.Thread.join):
         list(map(step, threads))
-    assert len(story(project, kind="transition")) + auditing.status(project).coverage.gaps == 32
+    auditing.catch_up(project)
+    assert len(story(project, kind="transition")) == 32
 
 
 def test_disabling_keeps_the_record_and_shows_in_coverage(repo, project):
@@ -141,34 +146,29 @@ def test_disabling_keeps_the_record_and_shows_in_coverage(repo, project):
     assert not repo.json("audit", "disable")["enabled"]
     project.add("Unseen")
     assert len(story(project, kind="transition")) == 1
+    time.sleep(0.002)
+    while_off = moment()
+    assert "was disabled" in auditing.usage(project, since=while_off).coverage.reasons[0]
     assert "was disabled" in auditing.enable(project).coverage.reasons[0]
+    assert not auditing.usage(project, since=while_off).coverage.complete
+    assert auditing.usage(project, since=moment(time.time() + 1)).coverage.complete
 
 
-def test_a_committed_database_or_link_is_never_opened(repo, project, tmp_path):
+def test_a_clone_has_a_trail_of_its_own_and_leaves_tabilets_alone(repo, project, tmp_path):
     project.add("Theirs")
     repo.write("onward/audit.sqlite3", b"Tabilet's")
-    repo.git("add", "--force", "onward/.audit")
     repo.commit()
     repo.git("clone", "--quiet", ".", tmp_path / "clone")
     clone = Repo(tmp_path / "clone")
-    before = {path: data for path, data in clone.files().items() if "audit" in path}
-    clone.add("Mine")
     assert not clone.json("audit", "status")["enabled"]
     clone.text("audit", "enable")
-    clone.add("Mine too")
+    clone.add("Mine")
     assert len(clone.json("audit", "events", "--kind", "transition")["events"]) == 1
-    assert len(before) == 3 and before.items() <= clone.files().items()
-
-    outside = (repo.root / "onward/.audit").rename(tmp_path / "outside")
-    (repo.root / "onward/.audit").symlink_to(outside)
-    before = {path: path.read_bytes() for path in outside.iterdir()}
-    assert "symbolic link" in repo.run("add", "Two").stderr
-    assert repo.refused("audit", "enable")["code"] == "audit-link"
-    assert before == {path: path.read_bytes() for path in outside.iterdir()}
+    assert clone.read("onward/audit.sqlite3") == "Tabilet's"
 
 
 @pytest.mark.parametrize("fault", ["locked", "corrupt", "newer", "deleted", "full", "switch"])
-def test_a_failure_is_a_gap_and_changes_no_result(repo, project, fault, monkeypatch, capsys):
+def test_a_failure_changes_no_result_and_the_events_wait(repo, project, fault, monkeypatch, capsys):
     task, location = project.add("One", checks=["true"]), database(project)
     switch = repo.root / ".git/onward-audit-onward"
     sound = {path: path.read_bytes() for path in (location, switch)}
@@ -178,7 +178,7 @@ def test_a_failure_is_a_gap_and_changes_no_result(repo, project, fault, monkeypa
         elif fault == "newer":
             other.execute(f"PRAGMA user_version = {store.VERSION + 1}")
         elif fault == "deleted":
-            repo.git("clean", "-qfdX")
+            location.unlink()
         elif fault == "full":
             connect = sqlite3.connect
 
@@ -193,14 +193,50 @@ def test_a_failure_is_a_gap_and_changes_no_result(repo, project, fault, monkeypa
             (switch if fault == "switch" else location).write_bytes(b"rubbish" * 999)
         project.start(task.id)
         assert project.done(task.id).task.proof == "proven"
-    assert ("the audit has a gap" in capsys.readouterr().err) == (fault != "deleted")
-    if fault in ("corrupt", "newer"):
+        respond(str(repo.root), ["claude"], b'{"hook_event_name": "PreCompact", "session_id": "s"}')
+    assert "the audit cannot be written" in capsys.readouterr().err
+    if fault in ("corrupt", "newer", "deleted"):
         status = repo.run("audit", "--json")
-        assert status.returncode == 1 and json.loads(status.stdout)["coverage"]["gaps"] == 2
-    for path, data in sound.items() if fault != "deleted" else ():
+        assert status.returncode == 1 and json.loads(status.stdout)["coverage"]["gaps"] == 1
+    for path, data in sound.items():
         path.write_bytes(data)
-    coverage = repo.json("audit")["coverage"]
-    assert not coverage["complete"] and coverage["gaps"] == len(story(project, kind="gap")) > 0
+    assert "not yet written" in " ".join(auditing.status(project).coverage.reasons)
+    assert repo.json("audit")["coverage"]["gaps"] == len(story(project, kind="gap")) == 1
+    assert [to for _, to in story(project, kind="transition")] == ["pending", "in_progress", "completed"]
+
+
+def test_a_trail_that_was_deleted_begins_again_with_a_gap(repo, project):
+    shutil.rmtree(database(project).parent)
+    assert "is gone" in repo.run("add", "One").stderr
+    assert auditing.enable(project).coverage.reasons[0].endswith("the database was deleted")
+    assert story(project, kind="transition") == [("transition", "pending")]
+
+
+@pytest.mark.outside
+def test_an_agent_that_can_write_only_to_the_checkout_is_audited(repo, project):
+    def confined(*words):
+        mounts = ["--ro-bind", "/", "/", "--dev", "/dev", "--bind", repo.root, repo.root]
+        command = ["bwrap", *mounts, "--setenv", "CODEX_SESSION_ID", "s", ONWARD, "--json", *words]
+        done = subprocess.run(command, cwd=repo.root, capture_output=True, text=True)
+        assert (done.returncode, done.stderr) == (0, ""), done.stdout
+        return json.loads(done.stdout)
+
+    task = confined("add", "One")["task"]["id"]
+    assert confined("audit")["coverage"]["reasons"] == ["1 event not yet written"]
+    repo.text("hook", "codex", input=json.dumps({"hook_event_name": "Stop", "session_id": "s"}))
+    assert [(run["id"], run["tasks"]) for run in confined("audit", "runs")["runs"]] == [("codex-s", [task])]
+
+
+def test_a_later_schema_takes_over_the_database_and_its_backups(project, tmp_path, monkeypatch):
+    digests = [sha256(" ".join(step.split()).encode()).hexdigest()[:8] for step in store._STEPS]
+    assert digests == ["DIGEST"], "users have databases that these steps made: add one, and change none"
+    project.add("One")
+    auditing.backup(project, backup := str(tmp_path / "backup"))
+    monkeypatch.setattr(store, "_STEPS", (*store._STEPS, "ALTER TABLE messages ADD COLUMN later"))
+    monkeypatch.setattr(store, "VERSION", store.VERSION + 1)
+    assert len(story(project, kind="transition")) == 1
+    database(project).unlink()
+    assert auditing.restore(project, backup).events == 2
 
 
 def test_messages_are_opt_in_capped_labelled_and_masked(repo, project):
@@ -317,5 +353,10 @@ def test_filters_and_bad_input(repo, project):
     for wanted in ({"since": "03/04/31"}, {"task": "' OR 1"}, {"run": "%"}):
         with pytest.raises(onward.OnwardError):
             auditing.events(project, **wanted)
+    repo.rows("| M01.a Ends as the other milestone is named | `[ ]` | |", "| M01.am02 Too | `[ ]` | |")
+    repo.rows("| M02.b Other | `[ ]` | |", milestone="M02")
+    for name in ("M01.am02", "M02.b"):
+        project.block(name, "Why not")
+    assert {each.subject for each in auditing.events(project, task="M02")} == {"M02.b"}
     repo.refused("audit", "enable", "--keep-days", "-1", exit_code=2)
     repo.refused("audit", "runs", "--limit", "0", exit_code=2)

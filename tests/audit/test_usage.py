@@ -92,10 +92,14 @@ def test_each_reply_counts_once_and_for_its_task(repo, project, tmp_path, reply)
     session.fire("SessionEnd")
     written = 0 if reply is gemini else 10
     seen = auditing.overview(project)
-    assert seen.by_task == {
-        "": (60, 30, written, 7, None, 1, 1),
-        task.id: (120, 60, 2 * written, 14, None, 2, 2),
-    }
+    assert (
+        auditing.usage(project).groups
+        == auditing.usage(project, since="1h").groups
+        == {
+            "": (60, 30, written, 7, None, 1, 1),
+            task.id: (120, 60, 2 * written, 14, None, 2, 2),
+        }
+    )
     assert seen.coverage.complete and list(seen.by_model) == ["m"] and seen.total.turns == 3
     assert [run.result for run in seen.runs if run.door == "hook" and run.usage == seen.total] == [
         "completed"

@@ -9,14 +9,19 @@ import time
 from bisect import bisect_right
 from collections.abc import Callable
 
-from onward.audit.recording import NOBODY, Origin, Trail
-from onward.audit.store import AMOUNTS, Database, transaction
+from onward.audit.recording import NOBODY, Trail
+from onward.audit.store import AMOUNTS, Database, add_up, transaction
 from onward.audit.switch import moment
 from onward.audit.transcripts import Turn, read_turns
+from onward.audit.waiting import Origin
 
 # A reply that is written again may have grown.
-_LARGER = ", ".join(f"{name} = max(coalesce({name}, 0), excluded.{name})" for name in AMOUNTS)
-_USAGE = f"INSERT INTO usage VALUES ({', '.join('?' * 11)}) ON CONFLICT DO UPDATE SET {_LARGER}"
+_LARGER = ", ".join(
+    f"{name} = coalesce(max({name}, excluded.{name}), {name}, excluded.{name})" for name in AMOUNTS
+)
+_USAGE = (
+    f"INSERT INTO usage VALUES ({', '.join('?' * 11)}) ON CONFLICT DO UPDATE SET {_LARGER} RETURNING run, at"
+)
 _MADE_HERE = ("commit", "cherry-pick", "revert")  # how git's reflog begins the entry of a new commit
 _REFLOG_ENTRIES = 1000
 _TRANSITIONS = 1000  # how far back the start of a task is looked for
@@ -37,17 +42,14 @@ def gather_usage(trail: Trail, run: str | None = None, limit: float = math.inf) 
             continue
         state = json.loads(kept)
         turns, position = read_turns(name, location, position if position < size else 0, state, limit)
-        turns = [turn for turn in turns if turn.at >= trail.switch.since]
-        task_at = _worked_on(
-            database, owner, max((turn.at for turn in turns if not turn.subject), default="")
-        )
+        earliest = _earliest(trail)
+        turns = [turn._replace(run=turn.run or owner) for turn in turns if turn.at >= earliest]
+        latest = max((turn.at for turn in turns if not turn.subject), default="")
+        task_at = _worked_on(database, owner, latest)
         with transaction(database):
-            for turn in turns:
-                _add(
-                    trail,
-                    name,
-                    turn._replace(run=turn.run or owner, subject=turn.subject or task_at(turn.at)),
-                )
+            days = {_add(trail, name, turn, turn.subject or task_at(turn.at)) for turn in turns}
+            for day in days:
+                add_up(database, "run = ?1 AND at >= ?2 AND at < ?2 || '~'", *day)
             sql = "UPDATE transcripts SET position = ?, state = ? WHERE location = ?"
             database.execute(sql, (position, json.dumps(state), location))
 
@@ -65,12 +67,14 @@ def gather_commits(trail: Trail, origin: Origin) -> None:
             commit, selector, person, action = entry.split("\n", 3)
             at = moment(int(selector.partition("{")[2].rstrip("}")) + 0.9995)  # git counts whole seconds
             is_new = action.startswith(_MADE_HERE) or "Merge made by" in action
-            if is_new and at >= max(trail.switch.since, _cutoff(trail)):
+            if is_new and at >= _earliest(trail):
                 by = origin._replace(run=origin.run if at >= began else "", door="git", actor=person)
                 add_commit(trail, by, "", commit, at)
 
 
 def add_commit(trail: Trail, origin: Origin, subject: str, commit: str, at: str = "") -> None:
+    if subject:  # the reflog, which knows no task, may have been read first
+        trail.database.execute("DELETE FROM events WHERE id = ?", (commit[:12],))
     trail.add(origin, subject, {"event": "commit", "commit": commit}, name=commit[:12], at=at)
 
 
@@ -83,6 +87,7 @@ def expire(trail: Trail) -> None:
         database.execute(f"DELETE FROM messages WHERE id IN (SELECT id {old})", (cutoff,))
         dropped = database.execute(f"DELETE {old}", (cutoff,)).rowcount
         if dropped + database.execute("DELETE FROM usage WHERE at < ?", (cutoff,)).rowcount:
+            add_up(database, "at < ? || '~'", cutoff[:10])
             sql = """DELETE FROM runs WHERE started < ? AND NOT EXISTS (SELECT 1 FROM events WHERE run = runs.id)
                 AND NOT EXISTS (SELECT 1 FROM usage WHERE run = runs.id)"""
             database.execute(sql, (cutoff,))
@@ -91,16 +96,22 @@ def expire(trail: Trail) -> None:
             trail.add(NOBODY, "", {"event": "expired"}, at=cutoff)
 
 
+def _earliest(trail: Trail) -> str:
+    return max(trail.switch.since, _cutoff(trail))
+
+
 def _cutoff(trail: Trail) -> str:
     days = trail.switch.keep_days
     return moment(max(time.time() - days * 86400, 0)) if days else ""
 
 
-def _add(trail: Trail, name: str, turn: Turn) -> None:
+def _add(trail: Trail, name: str, turn: Turn, subject: str) -> tuple[str, str]:
+    """The run and the day that it counts for, which are those of its first sighting."""
     if name == "runner":  # a run has its row by now, so this is a chat
         trail.begin(Origin(turn.run, "runner", "chat", "", ""), turn.at)
-    values = (f"{name} {turn.id}", turn.at, turn.run, turn.subject, turn.model or "", turn.turns)
-    trail.database.execute(_USAGE, (*values, *turn.amounts))
+    values = (f"{name} {turn.id}", turn.at, turn.run, subject, turn.model or "", turn.turns)
+    ((run, at),) = trail.database.execute(_USAGE, (*values, *turn.amounts))
+    return run, at[:10]
 
 
 def _worked_on(database: Database, run: str, until: str) -> Callable[[str], str]:

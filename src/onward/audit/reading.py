@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from onward.audit.store import AMOUNTS, Database
+from onward.audit.waiting import Entry
 from onward.base.text import counted
 
 GROUPS = {"day": "substr(at, 1, 10)", "task": "subject", "model": "model", "run": "run"}
@@ -23,9 +24,13 @@ class Filter(NamedTuple):
 
     def where(self) -> str:
         """A condition on events or usage, for a query that is given `_asdict()`."""
-        task = "(subject = :task OR substr(subject, 1, length(:task) + 1) = :task || '.')"
+        task = "(subject = :task OR subject > :task || '.' AND subject < :task || '/')"
         terms = ("at >= :since", task, "run = :run")
         return " AND ".join(term for term, value in zip(terms, self, strict=True) if value) or "1"
+
+    def usage(self) -> str:
+        """The rows to add up, as a table and a condition. Only a time needs the single turns."""
+        return f"{'usage' if self.since else 'daily'} WHERE {self.where()}"
 
 
 class Usage(NamedTuple):
@@ -95,7 +100,6 @@ class Overview(NamedTuple):
     run_count: int
     total: Usage
     by_day: dict[str, Usage]
-    by_task: dict[str, Usage]
     by_model: dict[str, Usage]
     coverage: Coverage
 
@@ -128,12 +132,12 @@ def events(
 
 
 def total(database: Database, wanted: Filter) -> Usage:
-    sql = f"SELECT {_SUMS} FROM usage WHERE {wanted.where()}"
+    sql = f"SELECT {_SUMS} FROM {wanted.usage()}"
     return _usage(*database.execute(sql, wanted._asdict()).fetchone())
 
 
 def grouped(database: Database, wanted: Filter, by: str) -> dict[str, Usage]:
-    sql = f"SELECT {GROUPS[by]}, {_SUMS} FROM usage WHERE {wanted.where()} GROUP BY 1 ORDER BY 1"
+    sql = f"SELECT {GROUPS[by]}, {_SUMS} FROM {wanted.usage()} GROUP BY 1 ORDER BY 1"
     return {key: _usage(*sums) for key, *sums in database.execute(sql, wanted._asdict())}
 
 
@@ -143,25 +147,27 @@ def in_sessions(database: Database) -> dict[str, Usage]:
     return {key: _usage(*sums) for key, *sums in database.execute(sql)}
 
 
-def coverage(database: Database, wanted: Filter, pending: list[dict[str, Any]]) -> Coverage:
-    """`pending` are the gaps that have not reached the database."""
+def coverage(database: Database, wanted: Filter, waiting: list[Entry]) -> Coverage:
+    def happened(kind: str, since: str = wanted.since) -> list[Event]:
+        return list(events(database, Filter(since), kind))
 
-    def happened(kind: str) -> list[Event]:
-        return list(events(database, Filter(wanted.since), kind))
-
-    gaps = [gap["cause"] for gap in reversed(pending) if gap["at"] >= wanted.since]
-    gaps += [str(event.details.get("cause")) for event in happened("gap")]
+    waiting = [each for each in reversed(waiting) if each.at >= wanted.since]
+    gaps = [each.details.get("cause") for each in (*waiting, *happened("gap")) if each.kind == "gap"]
     reasons = [f"{counted(len(gaps), 'gap')} in the record; the last: {gaps[0]}"] if gaps else []
-    reasons += [f"the audit was disabled on {event.at[:10]}" for event in happened("disabled")[:1]]
+    if unwritten := sum(each.kind != "gap" for each in waiting):
+        reasons.append(f"{counted(unwritten, 'event')} not yet written")
+    for pause in happened("disabled", "")[:1]:  # one that began earlier counts if it had not ended
+        if all(each.at > wanted.since for each in happened("enabled", pause.at)):
+            reasons.append(f"the audit was disabled on {pause.at[:10]}")
     reasons += [f"records before {event.at[:10]} have expired" for event in happened("expired")]
     silent = {
         "session": f"""SELECT count(*) FROM runs WHERE door = 'hook' AND {_of_runs(wanted)}
+            AND NOT EXISTS (SELECT 1 FROM daily WHERE run = runs.id)
             AND (id NOT IN (SELECT run FROM transcripts) OR EXISTS (SELECT 1 FROM events INDEXED BY events_by_run
-                WHERE run = runs.id AND kind NOT IN ('run_started', 'run_finished', 'commit')))
-            AND NOT EXISTS (SELECT 1 FROM usage WHERE run = runs.id)""",
-        "started task": f"""SELECT count(DISTINCT subject) FROM events WHERE kind IN ('start', 'done')
-            AND {wanted.where()} AND subject NOT IN (SELECT subject FROM usage)""",
-        "turn": f"SELECT total(turns) FROM usage WHERE {wanted.where()} AND (input IS NULL OR output IS NULL)",
+                WHERE run = runs.id AND kind NOT IN ('run_started', 'run_finished', 'commit')))""",
+        "started task": f"""SELECT count(*) FROM (SELECT DISTINCT subject FROM events INDEXED BY events_by_subject
+            WHERE kind IN ('start', 'done') AND {wanted.where()}) WHERE subject NOT IN (SELECT subject FROM daily)""",
+        "turn": f"SELECT total(turns) FROM {wanted.usage()} AND (input IS NULL OR output IS NULL)",
     }
     for noun, sql in silent.items():
         if count := _number(database, sql, wanted):
@@ -175,13 +181,16 @@ def coverage(database: Database, wanted: Filter, pending: list[dict[str, Any]]) 
 
 
 def _is_unread(location: str, position: int) -> bool:
-    return os.path.isfile(location) and os.path.getsize(location) != position
+    try:
+        return os.path.getsize(location) != position
+    except OSError:
+        return False  # hosts delete old ones
 
 
 def _of_runs(wanted: Filter) -> str:
     if not any(wanted):
         return "1"
-    return f"id IN (SELECT run FROM events WHERE {wanted.where()} UNION SELECT run FROM usage WHERE {wanted.where()})"
+    return f"id IN (SELECT run FROM events WHERE {wanted.where()} UNION SELECT run FROM {wanted.usage()})"
 
 
 def _number(database: Database, sql: str, wanted: Filter) -> int:

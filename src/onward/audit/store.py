@@ -8,16 +8,17 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from onward.base.errors import OnwardError
-from onward.base.files import write_atomic
 
 Database = sqlite3.Connection
 
 APPLICATION = 0x4F6E7741  # "OnwA", in the file's header
 TOKENS = ("input", "cached", "cache_write", "output")
 AMOUNTS = (*TOKENS, "cost")
+UNUSABLE = "audit-unusable"  # the code for a database that is locked, or where nothing can be written
 PATIENT = 10.0  # seconds that a person's own audit command waits for a lock
 
 # Step N takes a database from version N to N + 1. Add steps; never change one.
+# `daily` adds up `usage` by day and has its columns, so that totals need not read every turn.
 _STEPS = (
     f"""PRAGMA application_id = {APPLICATION};
     CREATE TABLE runs(id PRIMARY KEY, door, operation, actor, checkout, started, ended, result);
@@ -26,29 +27,32 @@ _STEPS = (
     CREATE INDEX events_by_time ON events(at);
     CREATE INDEX events_by_run ON events(run);
     CREATE INDEX events_by_kind ON events(kind, at);
+    CREATE INDEX events_by_subject ON events(subject, kind, at);
     CREATE TABLE messages(id PRIMARY KEY, label, length, text, purged);
     CREATE TABLE usage(id PRIMARY KEY, at, run, subject, model, turns, input, cached, cache_write, output, cost);
-    CREATE INDEX usage_by_run ON usage(run);
+    CREATE INDEX usage_by_run ON usage(run, at);
+    CREATE INDEX usage_by_time ON usage(at);
+    CREATE TABLE daily(at, run, subject, model, turns, input, cached, cache_write, output, cost);
+    CREATE INDEX daily_by_run ON daily(run, at);
+    CREATE INDEX daily_by_subject ON daily(subject);
     CREATE TABLE transcripts(location PRIMARY KEY, format, run, position, state)""",
 )
 VERSION = len(_STEPS)
 
 
 def create(location: str) -> None:
-    """Make an empty database, for its owner's eyes only, in a folder that git ignores."""
-    _require_plain(location)
-    write_atomic(os.path.join(os.path.dirname(location), ".gitignore"), b"*\n")
+    """Make an empty database, for its owner's eyes only."""
+    os.makedirs(os.path.dirname(location), 0o700, exist_ok=True)
     os.close(os.open(location, os.O_CREAT | os.O_WRONLY, 0o600))
 
 
 @contextmanager
 def opened(location: str, *, wait: float = PATIENT, writing: bool = False) -> Iterator[Database]:
     """A connection to a database that exists. Whatever SQLite raises meanwhile becomes a refusal."""
-    _require_plain(location)
     if not os.path.isfile(location):
         raise OnwardError("audit-missing", f"{location} is gone", "run `onward audit enable`, or restore it")
     try:
-        with closing(sqlite3.connect(location, timeout=wait, isolation_level=None)) as database:
+        with closing(_connect(location, wait, writing)) as database:
             database.execute("PRAGMA trusted_schema = OFF")
             version = _version(database, location)
             if writing:
@@ -65,7 +69,7 @@ def opened(location: str, *, wait: float = PATIENT, writing: bool = False) -> It
             fix = "run `onward audit restore BACKUP`, or move the file away and run `onward audit enable`"
             raise OnwardError("audit-damaged", f"{location} is damaged: {error}", fix) from None
         fix = "check the disk's space and permissions, and what else has it open; then try again"
-        raise OnwardError("audit-unusable", f"{location} cannot be used: {error}", fix) from None
+        raise OnwardError(UNUSABLE, f"{location} cannot be used: {error}", fix) from None
 
 
 @contextmanager
@@ -73,6 +77,24 @@ def transaction(database: Database) -> Iterator[None]:
     with database:
         database.execute("BEGIN IMMEDIATE")
         yield
+
+
+def add_up(database: Database, where: str = "1", *parameters: str) -> None:
+    """Make `daily` agree with `usage`, for the runs and whole days that `where` selects."""
+    database.execute(f"DELETE FROM daily WHERE {where}", parameters)
+    sums = ", ".join(f"sum({name})" for name in ("turns", *AMOUNTS))
+    sql = f"""INSERT INTO daily SELECT substr(at, 1, 10), run, subject, model, {sums} FROM usage WHERE {where}
+        GROUP BY 1, 2, 3, 4, cost IS NULL, input IS NULL, output IS NULL"""
+    database.execute(sql, parameters)
+
+
+def _connect(location: str, wait: float, writing: bool) -> Database:
+    """Even a reader makes the write-ahead log's files. Where it may not, and there is no log, it needs none."""
+    if writing or os.access(os.path.dirname(location), os.W_OK) or os.path.exists(f"{location}-wal"):
+        return sqlite3.connect(location, timeout=wait, isolation_level=None)
+    from pathlib import Path
+
+    return sqlite3.connect(f"{Path(location).as_uri()}?immutable=1", isolation_level=None, uri=True)
 
 
 def _version(database: Database, location: str) -> int:
@@ -93,8 +115,3 @@ def _upgrade(database: Database) -> None:
             for statement in step.split(";"):
                 database.execute(statement)
         database.execute(f"PRAGMA user_version = {VERSION}")
-
-
-def _require_plain(location: str) -> None:
-    if os.path.realpath(location) != location:
-        raise OnwardError("audit-link", f"the path {location} has a symbolic link in it", "remove the link")

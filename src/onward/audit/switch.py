@@ -1,4 +1,8 @@
-"""Whether and how a bank is audited. The answer is a file in the git directory, so it is this clone's own."""
+"""Whether and how a bank is audited. The answer is a file in the git directory, so it is this clone's own.
+
+The file names the database, which is in the user's data folder. So the trail stays with a repository that
+moves, and a host that gives its servers another environment writes to the same one.
+"""
 
 from __future__ import annotations
 
@@ -7,10 +11,10 @@ import os
 import time
 from typing import NamedTuple
 
-from onward.bank.layout import MILESTONES, Bank
+from onward.bank.layout import Bank
 from onward.base.errors import OnwardError
 from onward.base.files import read_located, write_atomic
-from onward.base.userdirs import common_git_dir
+from onward.base.userdirs import common_git_dir, project_data
 
 CAPTURES = ("metadata", "relevant")
 _OFF = ".off"  # ends the file's name while the audit is disabled
@@ -24,6 +28,10 @@ class Switch(NamedTuple):
     capture: str = CAPTURES[0]
     keep_days: int = 0
     since: str = ""
+
+    @property
+    def keeps_messages(self) -> bool:
+        return self.capture == "relevant"
 
 
 def moment(seconds: float | None = None) -> str:
@@ -41,8 +49,8 @@ def read_switch(bank: Bank) -> Switch | None:
         if (text := read_located(location, location)) is not None:
             try:
                 kept = json.loads(text)
-                database = os.path.normpath(os.path.join(common, kept["database"]))
-                return Switch(not ending, database, kept["capture"], int(kept["keep_days"]), kept["since"])
+                database, since = os.path.abspath(kept["database"]), str(kept["since"])
+                return Switch(not ending, database, kept["capture"], int(kept["keep_days"]), since)
             except (ValueError, KeyError, TypeError):
                 fix = "delete it, run `onward audit enable`, and restore from the old database"
                 raise OnwardError("audit-damaged", f"{location} is damaged", fix) from None
@@ -50,7 +58,7 @@ def read_switch(bank: Bank) -> Switch | None:
 
 
 def keeps_messages(bank: Bank) -> bool:
-    return bool((switch := _if_readable(bank)) and switch.capture == "relevant")
+    return bool((switch := _if_readable(bank)) and switch.keeps_messages)
 
 
 def audit_folder(bank: Bank) -> str:
@@ -58,20 +66,16 @@ def audit_folder(bank: Bank) -> str:
     return os.path.dirname(switch.database) if (switch := _if_readable(bank)) else ""
 
 
-def new_switch(bank: Bank) -> Switch:
-    """The database is in the main checkout, which outlives the others. Its name cannot be guessed, so no
-    commit can bring a file that takes its place."""
-    common = _common(bank)
-    main = os.path.dirname(common) if os.path.basename(common) == ".git" else common
-    is_bank = os.path.exists(os.path.join(main, bank.path(MILESTONES)))
-    folder = os.path.join(main, bank.path(bank.audit_name)) if is_bank else os.path.join(common, ".audit")
-    return Switch(False, os.path.normpath(os.path.join(folder, f"trail-{os.urandom(8).hex()}.sqlite3")))
+def new_database(bank: Bank) -> str:
+    """A location of its own, since another repository may come to lie where this one does."""
+    _common(bank)
+    return os.path.realpath(project_data(bank.root, f"audit-{os.urandom(4).hex()}", "trail.sqlite3"))
 
 
 def save_switch(bank: Bank, switch: Switch) -> None:
-    on = os.path.join(common := _common(bank), bank.audit_switch)
+    on = os.path.join(_common(bank), bank.audit_switch)
     location, other = (on, on + _OFF) if switch.enabled else (on + _OFF, on)
-    kept = switch._asdict() | {"database": os.path.relpath(switch.database, common)}
+    kept = switch._asdict()
     del kept["enabled"]
     write_atomic(other if os.path.exists(other) else location, json.dumps(kept).encode())
     if os.path.exists(other):

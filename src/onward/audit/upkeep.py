@@ -6,14 +6,15 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from onward.audit import reading, store
-from onward.audit.recording import Origin, Trail
+from onward.audit.recording import Trail
 from onward.audit.store import Database
 from onward.audit.switch import moment
+from onward.audit.waiting import Origin
 from onward.base.errors import OnwardError
-from onward.base.files import remove
+from onward.base.files import remove, staging_place
 
 EXPORT_SCHEMA = "onward.audit/v1"
 _RESTORED = ("runs", "events", "messages", "usage")
@@ -47,9 +48,25 @@ def scrub(database: Database) -> None:
 
 
 def backup(database: Database, location: str) -> None:
-    with new_file(location), closing(sqlite3.connect(location)) as copy:
+    with _new_file(location) as staged, closing(sqlite3.connect(staged)) as copy:
         database.backup(copy)
         copy.executescript("PRAGMA journal_mode = DELETE; DELETE FROM transcripts")
+
+
+def set_aside_if_damaged(location: str) -> str | None:
+    """Where the database went, if it did."""
+    try:
+        with store.opened(location) as database:
+            if _is_sound(database):
+                return None
+    except OnwardError as error:
+        if error.code != "audit-damaged" or not os.path.getsize(location):
+            return None
+    aside = f"{location}.damaged-{os.urandom(2).hex()}"
+    for ending in ("-wal", "-shm", ""):
+        with suppress(FileNotFoundError):
+            os.replace(location + ending, aside + ending)
+    return aside
 
 
 @contextmanager
@@ -61,7 +78,7 @@ def backed_up(location: str) -> Iterator[Database]:
     if not os.path.isfile(location):
         raise OnwardError("no-file", f"{location} is not a file", "name a file from `onward audit backup`")
     with tempfile.TemporaryDirectory() as folder:
-        copy = os.path.join(os.path.realpath(folder), "backup")
+        copy = os.path.join(folder, "backup")
         for ending in ("", "-wal"):
             if os.path.isfile(location + ending):
                 shutil.copyfile(location + ending, copy + ending)
@@ -69,7 +86,7 @@ def backed_up(location: str) -> Iterator[Database]:
             with store.opened(copy) as source:
                 sql = f"SELECT count(*) FROM sqlite_master WHERE type = 'table' AND name IN {_RESTORED}"
                 is_whole = source.execute(sql).fetchone()[0] == len(_RESTORED)
-                if not is_whole or not is_sound(source):
+                if not is_whole or not _is_sound(source):
                     raise OnwardError("audit-damaged", f"{copy} is damaged", "")
         except OnwardError as error:
             fix = error.fix if error.code == "audit-newer" else "name a file from `onward audit backup`"
@@ -78,7 +95,7 @@ def backed_up(location: str) -> Iterator[Database]:
             yield source
 
 
-def is_sound(database: Database) -> bool:
+def _is_sound(database: Database) -> bool:
     return bool(database.execute("PRAGMA integrity_check(1)").fetchone()[0] == "ok")
 
 
@@ -92,6 +109,7 @@ def merge(database: Database, source: Database) -> int:
             added[table] = database.executemany(sql, rows).rowcount
         tombstones = source.execute("SELECT purged, id FROM messages WHERE purged IS NOT NULL")
         database.executemany("UPDATE messages SET text = NULL, purged = ? WHERE id = ?", tombstones)
+        store.add_up(database)
     scrub(database)
     return added["events"]
 
@@ -113,19 +131,20 @@ def export(
         names = [column[0] for column in rows.description]
         yield from ({"type": "usage"} | dict(zip(names, row, strict=True)) for row in rows)
 
-    with new_file(location), open(location, "w") as file:
+    with _new_file(location) as staged, open(staged, "w") as file:
         return sum(bool(file.write(json.dumps(line) + "\n")) for line in lines())
 
 
 @contextmanager
-def new_file(location: str) -> Iterator[None]:
-    """A private file that replaces nothing, and is not left half-written."""
+def _new_file(location: str) -> Iterator[str]:
+    """Where to write a private file, which gets its name once it is whole and replaces nothing."""
+    if os.path.lexists(location):
+        raise OnwardError("file-exists", f"{location} exists already", "name a new file")
+    if not os.path.isdir(folder := os.path.dirname(location)):
+        raise OnwardError("no-folder", f"{folder} is not a folder", "make it, or name another")
+    os.close(os.open(staged := staging_place(location), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
     try:
-        os.close(os.open(location, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-    except FileExistsError:
-        raise OnwardError("file-exists", f"{location} exists already", "name a new file") from None
-    try:
-        yield
-    except BaseException:
-        remove(location)
-        raise
+        yield staged
+        os.replace(staged, location)
+    finally:
+        remove(staged)

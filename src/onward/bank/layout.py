@@ -63,12 +63,7 @@ class Bank:
     @property
     def bookkeeping(self) -> list[str]:
         """Globs, relative to the bank's folder."""
-        return [*_BOOKKEEPING, f"{self._cache_name}/**", f"{self.audit_name}/**"]
-
-    @property
-    def audit_name(self) -> str:
-        """The audit's folder in the bank."""
-        return self._cache_name.replace(".cache", ".audit")
+        return [*_BOOKKEEPING, f"{self._cache_name}/**"]
 
     @property
     def audit_switch(self) -> str:

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from onward.audit import gathering, reading, recording, store, upkeep
+from onward.audit import gathering, reading, recording, store, upkeep, waiting
 from onward.audit.reading import Coverage, Event, Filter, Overview, Run, Usage
-from onward.audit.recording import Origin, Trail
-from onward.audit.switch import CAPTURES, Switch, moment, new_switch, read_switch, save_switch
+from onward.audit.recording import Trail
+from onward.audit.switch import CAPTURES, Switch, moment, new_database, read_switch, save_switch
+from onward.audit.waiting import Origin
 from onward.base.errors import OnwardError, UsageError
 from onward.project import witness
 from onward.project.workspace import Workspace
@@ -52,13 +53,10 @@ def enable(project: Workspace, *, capture: str | None = None, keep_days: int | N
     if not 0 <= (keep_days or 0) <= _MAX_DAYS:
         raise UsageError(f"the days to keep must be from 0 to {_MAX_DAYS}", "use 0 to keep everything")
     with project.bank.change():
-        old = _switch_or_new(project)
-        days, since = (
-            old.keep_days if keep_days is None else keep_days,
-            old.since if old.enabled else moment(),
-        )
-        new = Switch(True, old.database, capture or old.capture, days, since)
-        with recording.writing(old) as trail:
+        old = _with_database(project, "deleted")
+        days = old.keep_days if keep_days is None else keep_days
+        new = Switch(True, old.database, capture or old.capture, days, old.since if old.enabled else moment())
+        with recording.writing(project.bank, old) as trail:
             if new != old:
                 record = {"event": "enabled", "capture": new.capture, "keep_days": days}
                 trail.add(_origin(project), "", record)
@@ -77,15 +75,15 @@ def disable(project: Workspace) -> Status:
 
 
 def catch_up(project: Workspace) -> None:
-    """Bring in new usage, commits and gaps, and expire what is old. If that fails, they go on waiting."""
+    """Bring in waiting events, new usage and commits, and expire what is old. If that fails, they go on waiting."""
     with suppress(OnwardError, OSError):
-        if (switch := read_switch(project.bank)) and switch.enabled:
-            with recording.writing(switch, wait=1) as trail:
-                trail.adopt_gaps(project.bank)
+        switch = _switch(project)
+        with recording.writing(project.bank, switch, wait=1) as trail:
+            if switch.enabled:
                 witness.follow_runner(trail, project)
                 gathering.gather_usage(trail)
                 gathering.gather_commits(trail, _origin(project))
-                gathering.expire(trail)
+            gathering.expire(trail)
 
 
 def status(project: Workspace) -> Status:
@@ -98,7 +96,7 @@ def status(project: Workspace) -> Status:
             counts = {name: database.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for name in tables}
             return known._replace(counts=counts, coverage=_coverage(project, database, Filter()))
     except OnwardError as error:
-        gaps = len(recording.pending_gaps(project.bank, switch))
+        gaps = sum(each.kind == "gap" for each in waiting.entries(project.bank, switch))
         coverage = Coverage(False, "", gaps, [error.message])
         return known._replace(coverage=coverage, problem=f"{error.message}; {error.fix}")
 
@@ -110,9 +108,9 @@ def overview(project: Workspace, *, since: str = "", task: str = "", limit: int 
     with _reading(project) as database:
         wanted = _filter(project, database, since, task)
         runs = reading.runs(database, wanted, limit), reading.run_count(database, wanted)
-        days, tasks, models = (reading.grouped(database, wanted, by) for by in ("day", "task", "model"))
+        days, models = (reading.grouped(database, wanted, by) for by in ("day", "model"))
         total, coverage = reading.total(database, wanted), _coverage(project, database, wanted)
-        return Overview(switch.enabled, *runs, total, days, tasks, models, coverage)
+        return Overview(switch.enabled, *runs, total, days, models, coverage)
 
 
 def runs(project: Workspace, *, since: str = "", task: str = "", run: str = "", limit: int = 50) -> list[Run]:
@@ -169,7 +167,7 @@ def purge(project: Workspace, names: Sequence[str], reason: str, *, everything: 
     """Erase the text of the named events' messages, or of all. Backups and exports keep theirs."""
     if bool(names) == everything or not reason.strip():
         raise UsageError("a purge takes a reason, and either IDs or --all", "see `onward audit purge --help`")
-    with recording.writing(_switch(project)) as trail:
+    with recording.writing(project.bank, _switch(project)) as trail:
         return upkeep.purge(trail, _origin(project), names or _all_messages(trail), reason)
 
 
@@ -182,33 +180,14 @@ def backup(project: Workspace, file: str) -> str:
 def restore(project: Workspace, file: str) -> Restored:
     """Add what a backup has and the trail lacks. It does not turn the audit on."""
     with upkeep.backed_up(_located(project, file)) as source, project.bank.change():
-        switch = _switch_or_new(project)
-        aside = _set_aside_if_damaged(switch.database)
-        with recording.writing(switch) as trail:
+        known = read_switch(project.bank)
+        aside = upkeep.set_aside_if_damaged(known.database) if known else None
+        switch = _with_database(project, "damaged" if aside else "deleted")
+        with recording.writing(project.bank, switch) as trail:
             count = upkeep.merge(trail.database, source)
             trail.add(_origin(project), "", {"event": "restored", "count": count})
         save_switch(project.bank, switch)
     return Restored(count, aside)
-
-
-def _set_aside_if_damaged(location: str) -> str | None:
-    try:
-        with store.opened(location) as database:
-            if upkeep.is_sound(database):
-                return None
-    except OnwardError as error:
-        if error.code != "audit-damaged":
-            return None
-    if not os.path.getsize(location):
-        return None
-    aside = f"{location}.damaged-{os.urandom(2).hex()}"
-    for ending in ("-wal", "-shm", ""):
-        with suppress(FileNotFoundError):
-            os.replace(location + ending, aside + ending)
-    store.create(location)
-    with recording.writing(Switch(False, location)) as trail:
-        trail.add(recording.NOBODY, "", {"event": "gap", "cause": "the database was damaged"})
-    return aside
 
 
 def _switch(project: Workspace) -> Switch:
@@ -217,10 +196,18 @@ def _switch(project: Workspace) -> Switch:
     raise OnwardError("audit-off", "the audit has never been enabled here", "run `onward audit enable`")
 
 
-def _switch_or_new(project: Workspace) -> Switch:
-    switch = read_switch(project.bank) or new_switch(project.bank)
-    if not switch.since:
-        store.create(switch.database)
+def _with_database(project: Workspace, fate: str) -> Switch:
+    """The switch, with a new database if there is none. A gap tells the `fate` of one that was there."""
+    known = read_switch(project.bank)
+    if known and os.path.exists(known.database):
+        return known
+    is_in_place = known and os.path.isdir(os.path.dirname(known.database))
+    switch = known or Switch(False, "")
+    switch = switch if is_in_place else switch._replace(database=new_database(project.bank))
+    store.create(switch.database)
+    with recording.writing(project.bank, switch) as trail:
+        if known:
+            trail.add(recording.NOBODY, "", {"event": "gap", "cause": f"the database was {fate}"})
     return switch
 
 
@@ -236,7 +223,7 @@ def _origin(project: Workspace) -> Origin:
 
 
 def _coverage(project: Workspace, database: store.Database, wanted: Filter) -> Coverage:
-    return reading.coverage(database, wanted, recording.pending_gaps(project.bank, _switch(project)))
+    return reading.coverage(database, wanted, waiting.entries(project.bank, _switch(project)))
 
 
 def _all_messages(trail: Trail) -> list[str]:
@@ -249,24 +236,25 @@ def _located(project: Workspace, file: str) -> str:
 
 def _filter(project: Workspace, database: store.Database, since: str, task: str, run: str = "") -> Filter:
     """A task or a run may be named by any unique end of its ID."""
-    named = _named(database, "SELECT subject FROM events UNION SELECT subject FROM usage", task)
-    if task and not named:  # nothing is recorded of it, or it is a milestone
-        plan = project.plan()
-        milestones = {each.id.lower(): each.id for each in plan.milestones(retired=True)}
-        named = milestones.get(task.lower()) or plan.task(task).id
-    if run and not (run := _named(database, "SELECT id FROM runs", asked := run)):
-        raise OnwardError("unknown-run", f"{asked} names no run", "see `onward audit runs`")
-    return Filter(_time(since), named, run)
+    return Filter(_time(since), task and _subject(project, database, task), run and _run(database, run))
 
 
-def _named(database: store.Database, sql: str, end: str) -> str:
-    if not end:
-        return ""
-    names = [name for (name,) in database.execute(sql) if name.lower().endswith(end.lower())]
-    names = [name for name in names if name.lower() == end.lower()] or names
-    if len(names) > 1:
+def _subject(project: Workspace, database: store.Database, name: str) -> str:
+    """As the plan means the name. A row that was deleted since goes by its whole ID."""
+    if database.execute("SELECT 1 FROM events WHERE subject = ?", (name,)).fetchone():
+        return name
+    plan = project.plan()
+    return next((each.id for each in plan.milestones(retired=True, only=name)), None) or plan.task(name).id
+
+
+def _run(database: store.Database, end: str) -> str:
+    sql = "SELECT id FROM runs WHERE substr(id, -length(?1)) = ?1 COLLATE NOCASE ORDER BY length(id) LIMIT 2"
+    names = [str(name) for (name,) in database.execute(sql, (end,))]
+    if not names:
+        raise OnwardError("unknown-run", f"{end} names no run", "see `onward audit runs`")
+    if names[1:] and len(names[0]) > len(end):
         raise UsageError(f"{end} could be {names[0]} or {names[1]}", "give more of the ID")
-    return "".join(names)
+    return names[0]
 
 
 def _time(given: str) -> str:

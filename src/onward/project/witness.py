@@ -1,6 +1,6 @@
 """What the audit is told: each change that lands, each host's session and each unattended run.
 
-Nothing here raises or waits long. A failure becomes a gap.
+Nothing here raises or waits long. What cannot be written waits, or becomes a gap.
 """
 
 from __future__ import annotations
@@ -10,8 +10,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from onward.audit.recording import Origin, Record, Trail, attempt
+from onward.audit.recording import Record, Trail, attempt, observe
 from onward.audit.store import transaction
+from onward.audit.waiting import Origin
 from onward.base.userdirs import project_key, project_state
 
 if TYPE_CHECKING:
@@ -37,20 +38,13 @@ def origin_of(project: Workspace) -> Origin:
 
 
 def changed(project: Workspace, observed: list[tuple[str, Record]]) -> None:
-    def work(trail: Trail) -> None:
-        origin = origin_of(project)
-        is_own = origin.run == project.request
-        with transaction(trail.database):
-            trail.begin(origin if is_own or origin.door == "runner" else origin._replace(door="hook"))
-            for subject, record in observed:
-                trail.add(origin, subject, record)
-            if is_own:
-                trail.finish(origin.run, _result([record for _, record in observed]))
-        if origin.door == "runner":
-            follow_runner(trail, project)
-
-    if not os.environ.get("ONWARD_WORKER"):  # the runner keeps only what it sees for itself
-        attempt(project.bank, work, len(observed))
+    if os.environ.get("ONWARD_WORKER"):
+        return  # the runner keeps only what it sees for itself
+    origin = origin_of(project)
+    result = _result([record for _, record in observed]) if origin.run == project.request else ""
+    observe(project.bank, origin, observed, result)
+    if origin.door == "runner":
+        attempt(project.bank, lambda trail: follow_runner(trail, project))
 
 
 def hooked(project: Workspace, host: str, moment: str, session: str, transcript: str, text: str) -> None:
