@@ -59,7 +59,10 @@ def long_trail(project, tasks, scale):
     steps += [{"event": kind} for kind in ("start", *("check", "turn_ended") * 22, "done")]
     steps += [{"event": "transition", "from": "in_progress", "to": "completed"}]
     sessions, now = 200 * scale, time.time()
-    with recording.writing(project.bank, read_switch(project.bank)) as trail, store.transaction(trail.database):
+    with (
+        recording.writing(project.bank, read_switch(project.bank)) as trail,
+        store.transaction(trail.database),
+    ):
         for number in range(sessions):
             task, at = tasks[number % len(tasks)], moment(now - 365 * 86400 * (1 - number / sessions))
             trail.begin(adding := Origin(f"run{number}", "cli", "add", "bench", project.root), at)

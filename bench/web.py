@@ -16,14 +16,27 @@ from bench.timing import BASELINE, ONWARD, Timing, once, report
 
 RUNS = 3
 TARGET = 10
-PLAN = ["inbox", "plan", "milestone?id=M01", "board", "tasks", "tasks?q=case+77", "graph", "graph?milestone=M01"]
+PLAN = [
+    "inbox",
+    "plan",
+    "milestone?id=M01",
+    "board",
+    "tasks",
+    "tasks?q=case+77",
+    "graph",
+    "graph?milestone=M01",
+]
 PLAN += ["graph?task=M01.t9", "task?id=M01.t0", "timeline"]
 
 
 def many_tasks(root, scale):
     make_bank(root, 1000 * scale)
     for number, file in enumerate(sorted((root / "onward/evidence").iterdir())):
-        usage = {"event": "usage", "at": f"2027-01-{number % 28 + 1:02}T12:00:00Z", "run": f"run-{number // 20}"}
+        usage = {
+            "event": "usage",
+            "at": f"2027-01-{number % 28 + 1:02}T12:00:00Z",
+            "run": f"run-{number // 20}",
+        }
         with file.open("a") as evidence:
             evidence.write(json.dumps(usage | {"input": 9000, "output": 900, "cost": 0.04}) + "\n")
     return f"{1000 * scale:,} tasks", [*PLAN, "document?path=onward/memory-bank/milestone.md"]
@@ -47,7 +60,12 @@ def many_notes(root, scale):
 
 def long_audit(root, scale):
     tasks = make_bank(root, 200 * scale)
-    return long_trail(onward.open(root), tasks, scale), ["inbox", "audit", "audit?of=M04", "audit?run=claude-1"]
+    return long_trail(onward.open(root), tasks, scale), [
+        "inbox",
+        "audit",
+        "audit?of=M04",
+        "audit?run=claude-1",
+    ]
 
 
 def time_page(url, page, baseline):

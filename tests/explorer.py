@@ -1,11 +1,13 @@
 """A running `onward explore`, and the projects that its tests look at."""
 
 import contextlib
+import gzip
 import json
 import re
 import runpy
 import signal
 import subprocess
+from base64 import b64decode
 from html import unescape
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
@@ -73,6 +75,12 @@ def exploring(repo):
             printed = server.communicate(timeout=30)[0]
             print(printed)
     assert (server.returncode, printed) == (0, "")  # no log, and so no token in one
+
+
+def exported(file):
+    """The pages and tasks in an export."""
+    packed = re.search('<template id="content">(.*)</template>', file.read_text())[1]
+    return json.loads(gzip.decompress(b64decode(packed)))
 
 
 def lantern(folder):

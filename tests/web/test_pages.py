@@ -6,7 +6,7 @@ import random
 import re
 import shutil
 
-from explorer import exploring, lantern
+from explorer import exploring, exported, lantern
 from support import Repo
 
 from onward.project.glance import Glance
@@ -29,7 +29,7 @@ def test_the_example_is_shown_as_it_is_and_left_as_it_was(tmp_path, isolated):
     with exploring(repo) as explorer:
         inbox = explorer.text("")
         assert "Needs you 4" in inbox and "Proven 5 of 16" in inbox and "1 waived, 1 claimed" in inbox
-        assert all(f"{item['command'].split('  #')[0]} Copy" in inbox for item in repo.json("inbox")["items"])
+        assert all(f"{item['command']} Copy" in inbox for item in repo.json("inbox")["items"])
         assert "5 proven 1 waived 1 claimed 2 in progress" in explorer.text("plan")
         assert "STG-01 current One branch" in explorer.text("plan")
         assert re.search(
@@ -37,7 +37,7 @@ def test_the_example_is_shown_as_it_is_and_left_as_it_was(tmp_path, isolated):
             explorer.text("board"),
         )
         assert "1 task: waived" in explorer.text("tasks?standing=waived")
-        assert "Tasks 1 task," in explorer.text("tasks?q=HOLD+expire&milestone=M02")
+        assert "Tasks 1 task," in explorer.text("tasks?q=HOLD+expire&milestone=m02")
 
         task = explorer.text(f"task?id={ids['Lend']}")
         assert re.search(
@@ -73,7 +73,8 @@ def test_a_task_in_another_worktree_is_not_offered(repo, tmp_path):
         )
         assert "onward start" not in explorer.text(f"task?id={task}")
     repo.text("-C", "onward", "explore", "--export", "plan.html")
-    assert "Ada" in repo.read("onward/plan.html") and "secret-place" not in repo.read("onward/plan.html")
+    content = json.dumps(exported(repo.root / "onward/plan.html"))
+    assert "Ada" in content and "secret-place" not in content
 
 
 def test_unknown_cost_is_never_zero(repo):

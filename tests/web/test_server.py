@@ -1,9 +1,10 @@
 """The explorer over HTTP: who gets an answer, and what can be in one."""
 
+import json
 import socket
 from html.parser import HTMLParser
 
-from explorer import MARKDOWN, TAG, exploring, make_hostile
+from explorer import MARKDOWN, TAG, exploring, exported, make_hostile
 
 from onward.web.markup import inline, markdown
 from onward.web.pages import PAGES
@@ -107,6 +108,9 @@ def test_hostile_text_stays_text_on_every_page(repo):
         assert explorer.text("task?id=M01.a").count(TAG) >= 5  # title, brief, actor, output and diff
     repo.text("explore", "--export", "plan.html")
     assert_inert(repo.read("plan.html"))
+    content = exported(repo.root / "plan.html")
+    for markup in (content["pages"], *(task["html"] for task in content["tasks"])):
+        assert_inert("".join(markup.values()), scripts=0)
 
 
 def test_a_command_to_copy_holds_no_shell_syntax_from_a_file_name(repo):
@@ -155,15 +159,14 @@ def test_an_export_holds_the_plan_and_no_note(repo, isolated):
     for store in (["--private"], ["--user"], []):
         repo.text("remember", f"Whispered about {task} {store}", *store)
     repo.text("explore", "--export", "plan.html")
-    html = repo.read("plan.html")
+    content = exported(repo.root / "plan.html")
+    html = repo.read("plan.html") + json.dumps(content)
     for kept_out in ("hispered", "Printed by", "SOURCE_OF", str(repo.root), str(isolated), "src="):
         assert kept_out not in html
-    elements = Elements(html).found
-    pages = {attributes["id"] for tag, attributes in elements if tag == "template"}
-    assert {"plan", "board", "graph", "tasks", "milestone?id=M01", f"task?id={task}"} <= pages
-    assert {each["href"] for _, each in elements if "href" in each} <= {
-        f"#{page}" for page in (*pages, "main")
-    }
+    assert {"plan", "board", "graph", "tasks", "milestone?id=M01"} <= content["pages"].keys()
+    assert [(each["id"], each["standings"]) for each in content["tasks"]] == [(task, ["proven"])]
+    links = {each["href"] for _, each in Elements("".join(content["pages"].values())).found if "href" in each}
+    assert all(link[1:] in content["pages"] or link.startswith(("#task?", "#tasks?")) for link in links)
 
     repo.text("explore", "--export", "plan.html")
     assert repo.refused("explore", "--export", "cart.py")["code"] == "exists"

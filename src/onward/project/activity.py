@@ -6,9 +6,11 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from onward.audit.reading import Usage
+from onward.audit.store import AMOUNTS
 from onward.bank.layout import Bank
 from onward.base.text import clip, counted
-from onward.index.scan import scan_folder
+from onward.index.scan import glance_at, scan_folder
 from onward.index.store import Database, Files, Index, Source, forget
 from onward.proof.attention import Matter, matters_in
 from onward.proof.evidence import FOLDER, Evidence, Record
@@ -19,7 +21,6 @@ KINDS = {
     "people": ("question", "answer", "awaiting", "approval", "waiver", "review"),
     "usage": ("usage",),
 }
-_TOKENS = ("input", "cached", "cache_write", "output")
 _SCHEMA = """
 CREATE TABLE events(path, subject, at, actor, event, tone, summary, detail);
 CREATE INDEX events_by_path ON events(path);
@@ -27,10 +28,10 @@ CREATE INDEX events_by_time ON events(at);
 CREATE TABLE proofs(path PRIMARY KEY, subject, proof) WITHOUT ROWID;
 CREATE TABLE matters(path, kind, subject, text);
 CREATE INDEX matters_by_path ON matters(path);
-CREATE TABLE jobs(path, subject, at, run, model, outcome, input, cached, cache_write, output, cost);
+CREATE TABLE jobs(path, subject, at, run, model, input, cached, cache_write, output, cost);
 CREATE INDEX jobs_by_path ON jobs(path)
 """
-_SPENT = "sum(input), sum(cached), sum(cache_write), sum(output), sum(cost), count(*) - count(cost)"
+_SPENT = "sum(input), sum(cached), sum(cache_write), sum(output), sum(cost), count(*), count(*) - count(cost)"
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", re.ASCII)
 _LARGEST = 1e12
 
@@ -69,29 +70,19 @@ class Event(NamedTuple):
     detail: str
 
 
-class Spent(NamedTuple):
-    """None is unknown. `unpriced` counts the jobs that `cost` leaves out."""
-
-    input: float | None
-    cached: float | None
-    cache_write: float | None
-    output: float | None
-    cost: float | None
-    unpriced: int
-
-
 class Run(NamedTuple):
     id: str
     ended: str
     models: list[str]
     subjects: list[str]
-    usage: Spent
+    usage: Usage
 
 
 def activity(bank: Bank) -> Activity:
     """All of it, as the files have it now."""
-    source = Source("evidence", lambda: scan_folder(bank.root, bank.path(FOLDER), (".jsonl",)), _load)
-    index = Index(bank.root, bank.cache, "activity-3", _SCHEMA, [source])
+    place = (bank.root, bank.path(FOLDER))
+    source = Source("evidence", lambda: scan_folder(*place, (".jsonl",)), _load, lambda: glance_at(*place))
+    index = Index(bank.root, bank.cache, "activity-4", _SCHEMA, [source])
     index.refresh()
     return Activity(index)
 
@@ -125,20 +116,20 @@ class Activity:
             Event(*row) for row in self._select(asked, f"ORDER BY at DESC, rowid DESC LIMIT {skip}, {limit}")
         ]
 
-    def total(self) -> Spent | None:
-        """None if no worker has reported."""
-        return next((Spent(*row) for row in self._select(f"{_SPENT} FROM jobs WHERE 1", "GROUP BY ''")), None)
+    def total(self) -> Usage | None:
+        """None if no worker has reported. Here `turns` and `unpriced` count whole jobs."""
+        return next((Usage(*row) for row in self._select(f"{_SPENT} FROM jobs WHERE 1", "GROUP BY ''")), None)
 
-    def by_day(self) -> dict[str, Spent]:
+    def by_day(self) -> dict[str, Usage]:
         rows = self._select(f"substr(at, 1, 10), {_SPENT} FROM jobs WHERE at != ''", "GROUP BY 1")
-        return {day: Spent(*spent) for day, *spent in rows}
+        return {day: Usage(*spent) for day, *spent in rows}
 
     def runs(self, limit: int) -> list[Run]:
         """Newest first."""
         lists = "json_group_array(DISTINCT model), json_group_array(DISTINCT subject)"
         asked = f"run, max(at), {lists}, {_SPENT} FROM jobs WHERE 1"
         return [
-            Run(name, ended, list(filter(None, json.loads(models))), json.loads(subjects), Spent(*spent))
+            Run(name, ended, list(filter(None, json.loads(models))), json.loads(subjects), Usage(*spent))
             for name, ended, models, subjects, *spent in self._select(
                 asked, f"GROUP BY run ORDER BY 2 DESC LIMIT {limit}"
             )
@@ -167,10 +158,10 @@ def described(subject: str, record: Record) -> Event:
     return Event(subject, at, _text(record.get("actor")), event, tone, summary.rstrip(" ,:"), detail)
 
 
-def spent_in(record: Record) -> Spent:
+def spent_in(record: Record) -> Usage:
     """What one `usage` record reports."""
-    fresh, cached, written, output, cost = (_amount(record.get(name)) for name in (*_TOKENS, "cost"))
-    return Spent(fresh, cached, written, output, cost, cost is None)
+    amounts = (_amount(record.get(name)) for name in AMOUNTS)
+    return Usage._make((*amounts, 1, _amount(record.get("cost")) is None))
 
 
 def _of_kind(kind: str) -> str:
@@ -200,6 +191,6 @@ def _load(database: Database, files: Files) -> None:
             event = described(subject, record)
             database.execute("INSERT INTO events VALUES (?,?,?,?,?,?,?,?)", (path, *event))
             if event.event == "usage":
-                said = (_text(record.get(name)) for name in ("run", "model", "outcome"))
-                job = (path, subject, event.at, *said, *spent_in(record)[:-1])
-                database.execute("INSERT INTO jobs VALUES (?,?,?,?,?,?,?,?,?,?,?)", job)
+                said = (_text(record.get(name)) for name in ("run", "model"))
+                job = (path, subject, event.at, *said, *spent_in(record)[: len(AMOUNTS)])
+                database.execute("INSERT INTO jobs VALUES (?,?,?,?,?,?,?,?,?,?)", job)

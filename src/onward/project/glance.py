@@ -157,7 +157,7 @@ class Glance(Workspace):
                 columns[card.standing].append(card)
         return columns
 
-    def owner(self, card: Card) -> str | None:
+    def _owner(self, card: Card) -> str | None:
         """Who has a task in progress. Unlike `Task.owner`, this names no folder of the machine."""
         if claim := self._held.get(card.id):
             return f"{claim.actor}, {'finished ' * claim.is_finished}in another worktree"
@@ -168,7 +168,7 @@ class Glance(Workspace):
         if matter := self.reviews.get(card.id):
             return f"{matter.kind.capitalize()}: {matter.text}"
         if card.standing == "resume":
-            return f"With {owner}" if (owner := self.owner(card)) else "No owner"
+            return f"With {owner}" if (owner := self._owner(card)) else "No owner"
         if card.standing not in ("waiting", "blocked") or card.retired:
             return ""
         try:

@@ -5,20 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import date, timedelta
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
+from onward.audit.reading import Usage
 from onward.project.glance import FINISHED, OPEN
 
 DAYS = 21
-
-
-class Usage(Protocol):
-    """What the evidence and the audit trail both report."""
-
-    @property
-    def cost(self) -> float | None: ...
-    @property
-    def unpriced(self) -> int: ...
 
 
 class Segment(NamedTuple):
@@ -57,9 +49,8 @@ def fraction(counts: Mapping[str, int]) -> str:
 def amount(count: float | None) -> str:
     if count is None:
         return "unknown"
-    size, unit = next(
-        ((size, unit) for size, unit in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if count >= size), (1, "")
-    )
+    units = ((1e9, "B"), (1e6, "M"), (1e3, "k"))
+    size, unit = next(((size, unit) for size, unit in units if count >= size * 0.99995), (1, ""))
     return f"{count / size:.1f}".removesuffix(".0") + unit
 
 

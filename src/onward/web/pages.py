@@ -40,14 +40,16 @@ class Request(NamedTuple):
     def paged(self, items: Sequence[T], size: int = ROWS, *, usual: int = 0) -> Paged:
         """The page that was asked for, or else the one that holds the item at `usual`."""
         asked, last = self.get("page")[:9], max(-(-len(items) // size), 1)
-        number = min(max(int(asked), 1), last) if asked.isdecimal() else usual // size + 1
+        usual = usual // size + 1
+        number = min(max(int(asked), 1), last) if asked.isdecimal() else usual
         start = (number - 1) * size
-        return Paged(items[start : start + size], number, last, start, len(items))
+        return Paged(items[start : start + size], number, usual, last, start, len(items))
 
 
 class Paged(NamedTuple):
     rows: Sequence[Any]
     number: int
+    usual: int  # the page that an address without a number leads to
     last: int
     start: int
     total: int
@@ -102,18 +104,18 @@ def milestone(request: Request) -> Shown:
 
 def board(request: Request) -> Shown:
     project, words = request.project, request.get("q")
-    only = request.get("milestone") and _tally(request, request.get("milestone")).milestone.id
+    only = _chosen_milestone(request)
     milestones = [
         tally
-        for name, tally in project.tallies.items()
-        if (tally.standing == REVIEW or name in project.reviews) and only in ("", name) and not words
+        for tally in ([_tally(request, only)] if only else project.tallies.values())
+        if (tally.standing == REVIEW or tally.milestone.id in project.reviews) and not words
     ]
     return {"columns": project.board(words=words, milestone=only), "milestones": milestones, "room": CARDS}
 
 
 def tasks(request: Request) -> Shown:
     found = request.project.find(
-        words=request.get("q"), milestone=request.get("milestone"), standing=request.get("standing")
+        words=request.get("q"), milestone=_chosen_milestone(request), standing=request.get("standing")
     )
     return {"cards": request.paged(found)}
 
@@ -121,12 +123,12 @@ def tasks(request: Request) -> Shown:
 def graph(request: Request) -> Shown:
     """All active tasks if they are few, else their milestones; or one milestone; or one task's surroundings."""
     project, paged, focus = request.project, None, ""
-    active = [card for card in project.cards if not card.retired]
+    active = [] if request.get("milestone") else [card for card in project.cards if not card.retired]
     if request.get("task"):
         focus = project.plan().task(request.get("task")).id
         part = dependencies.around_task(project, focus, steps=3)
-    elif request.get("milestone") or len(active) <= _GRAPH or active[0].milestone == active[-1].milestone:
-        named = request.get("milestone") and _tally(request, request.get("milestone")).milestone.id
+    elif len(active) <= _GRAPH or active[0].milestone == active[-1].milestone:
+        named = _chosen_milestone(request)
         cards = project.find(milestone=named) if named else active
         paged = request.paged(cards, _GRAPH, usual=_first_open(cards))
         part = dependencies.of_tasks(project, paged.rows)
@@ -157,12 +159,11 @@ def task(request: Request) -> Shown:
         shown["brief"] = detail.brief and browsing.document(project, detail.brief)
     except OnwardError as error:
         shown["brief_error"] = error
-    if request.live:
-        evidence = project.evidence(name)
-        shown["outputs"] = attempts.outputs(project, name, evidence)
-        shown["notes"] = browsing.notes_about(project, name)
-        if detail.task.proof in ("proven", "waived"):
-            shown["patches"] = attempts.proven_change(project, evidence)
+    evidence = project.evidence(name)
+    shown["outputs"] = attempts.outputs(project, name, evidence)
+    shown["notes"] = browsing.notes_about(project, name)
+    if detail.task.proof in ("proven", "waived"):
+        shown["patches"] = attempts.proven_change(project, evidence)
     return shown
 
 
@@ -248,6 +249,10 @@ def _tally(request: Request, name: str) -> Tally:
         return project.tallies[name]
     found = project.plan().milestone(name or "with no ID")
     return project.tallies.get(found.id) or Tally(found, Counter())
+
+
+def _chosen_milestone(request: Request) -> str:
+    return request.get("milestone") and _tally(request, request.get("milestone")).milestone.id
 
 
 def _open_first(tallies: list[Tally]) -> list[Tally]:

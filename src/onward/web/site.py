@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader
 from onward.base.errors import OnwardError
 from onward.base.text import clip
 from onward.project import activity
-from onward.project.glance import STANDINGS
+from onward.project.glance import STANDINGS, Glance
 from onward.web import figures, layout
 from onward.web.markup import inline, link, markdown
 from onward.web.pages import PAGES, Request
@@ -26,7 +26,7 @@ def render(page: str, request: Request, *, frame: str = "frame.html") -> tuple[i
         "page": page,
         "frame": frame,
         "project": request.project,
-        "name": project_name(request),
+        "name": project_name(request.project),
         "query": {name: request.get(name) for name in request.query},
         "live": request.live,
     }
@@ -39,11 +39,9 @@ def render(page: str, request: Request, *, frame: str = "frame.html") -> tuple[i
         return status, templates().get_template("error.html").render(context, error=error)
 
 
-def project_name(request: Request) -> str:
+def project_name(project: Glance) -> str:
     try:
-        return os.path.basename(
-            os.path.normpath(os.path.join(request.project.root, request.project.bank.home))
-        )
+        return os.path.basename(os.path.normpath(os.path.join(project.root, project.bank.home)))
     except OnwardError:
         return ""  # the bank was removed meanwhile, which the page says
 

@@ -2,10 +2,8 @@
 "use strict";
 
 const PAUSE = 1500; // milliseconds between looks at the files, at least
-const MAX_FOUND = 200;
 const one = (selector, within = document) => within.querySelector(selector);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
-const isExport = () => "export" in document.body.dataset;
 const root = document.documentElement;
 
 try {
@@ -119,44 +117,21 @@ async function follow() {
   setTimeout(follow, Math.max(PAUSE, 15 * (performance.now() - began)));
 }
 
+// What an export does in its own way.
+const door = {
+  filter(query) {
+    history.replaceState(null, "", query ? `?${query}` : location.pathname);
+    refresh();
+  },
+  start() {
+    localTimes();
+    centreGraph();
+    setTimeout(follow, PAUSE);
+  },
+};
+
 function filter(form) {
-  const query = String(new URLSearchParams([...new FormData(form)].filter(([, value]) => value)));
-  if (isExport()) {
-    history.replaceState(null, "", query ? `#tasks?${query}` : "#tasks");
-    return findTasks(one("#q").value);
-  }
-  history.replaceState(null, "", query ? `?${query}` : location.pathname);
-  refresh();
-}
-
-// An export holds each page as a template whose ID is its address.
-function route() {
-  const address = location.hash.slice(1) || "plan";
-  const [page, query] = address.split("?");
-  const template = all("template").find((each) => each.id === address) ?? one(page === "tasks" ? "#tasks" : "#plan");
-  one("main").replaceChildren(template.content.cloneNode(true));
-  const words = new URLSearchParams(query).get("q");
-  if (words && one("#q")) findTasks((one("#q").value = words));
-  for (const link of all("[data-pages]")) {
-    link.ariaCurrent = link.dataset.pages.split(" ").includes(template.id.split("?")[0]) ? "page" : null;
-  }
-  document.title = `${one("h1").textContent} · ${document.body.dataset.export}`;
-  scrollTo(0, 0);
-  localTimes();
-  centreGraph();
-}
-
-function findTasks(text) {
-  const words = text.toLowerCase().split(/\s+/);
-  const rows = all("template[id^='tasks?page='], #tasks")
-    .filter((each) => /^tasks(\?page=(?!1$)\d+)?$/.test(each.id))
-    .sort((a, b) => a.id.localeCompare(b.id, "en", { numeric: true }))
-    .flatMap((each) => all(".row", each.content))
-    .filter((row) => words.every((word) => row.textContent.toLowerCase().includes(word)));
-  const list = Object.assign(document.createElement("div"), { className: "panel rows", hidden: !rows.length });
-  list.append(...rows.slice(0, MAX_FOUND).map((row) => row.cloneNode(true)));
-  const count = rows.length > MAX_FOUND ? `The first ${MAX_FOUND} of ${rows.length}.` : `${rows.length} found.`;
-  one("#results").replaceChildren(list, Object.assign(document.createElement("p"), { className: "muted", textContent: count }));
+  door.filter(String(new URLSearchParams([...new FormData(form)].filter(([, value]) => value))));
 }
 
 addEventListener("keydown", (event) => {
@@ -201,12 +176,4 @@ addEventListener("submit", (event) => {
 addEventListener("mouseover", traceLines);
 addEventListener("focusin", traceLines);
 
-addEventListener("DOMContentLoaded", () => {
-  if (isExport()) {
-    addEventListener("hashchange", route);
-    return route();
-  }
-  localTimes();
-  centreGraph();
-  setTimeout(follow, PAUSE);
-});
+addEventListener("DOMContentLoaded", () => door.start());
