@@ -170,7 +170,7 @@ def test_a_clone_has_a_trail_of_its_own_and_leaves_tabilets_alone(repo, project,
 @pytest.mark.parametrize("fault", ["locked", "corrupt", "newer", "deleted", "full", "switch"])
 def test_a_failure_changes_no_result_and_the_events_wait(repo, project, fault, monkeypatch, capsys):
     task, location = project.add("One", checks=["true"]), database(project)
-    switch = repo.root / ".git/onward-audit-onward"
+    switch = repo.root / ".git/onward-audit"
     sound = {path: path.read_bytes() for path in (location, switch)}
     with closing(sqlite3.connect(location, isolation_level=None)) as other, monkeypatch.context() as patch:
         if fault == "locked":
@@ -215,7 +215,17 @@ def test_a_trail_that_was_deleted_begins_again_with_a_gap(repo, project):
 @pytest.mark.outside
 def test_an_agent_that_can_write_only_to_the_checkout_is_audited(repo, project):
     def confined(*words):
-        mounts = ["--ro-bind", "/", "/", "--dev", "/dev", "--bind", repo.root, repo.root]
+        mounts = [
+            "--ro-bind",
+            "/",
+            "/",
+            "--dev-bind",
+            "/dev/null",
+            "/dev/null",
+            "--bind",
+            repo.root,
+            repo.root,
+        ]
         command = ["bwrap", *mounts, "--setenv", "CODEX_SESSION_ID", "s", ONWARD, "--json", *words]
         done = subprocess.run(command, cwd=repo.root, capture_output=True, text=True)
         assert (done.returncode, done.stderr) == (0, ""), done.stdout

@@ -152,7 +152,8 @@ def coverage(database: Database, wanted: Filter, waiting: list[Entry]) -> Covera
         return list(events(database, Filter(since), kind))
 
     waiting = [each for each in reversed(waiting) if each.at >= wanted.since]
-    gaps = [each.details.get("cause") for each in (*waiting, *happened("gap")) if each.kind == "gap"]
+    gaps = [each.details.get("cause") for each in waiting if each.kind == "gap"]
+    gaps += [each.details.get("cause") for each in happened("gap")]
     reasons = [f"{counted(len(gaps), 'gap')} in the record; the last: {gaps[0]}"] if gaps else []
     if unwritten := sum(each.kind != "gap" for each in waiting):
         reasons.append(f"{counted(unwritten, 'event')} not yet written")

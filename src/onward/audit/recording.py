@@ -115,7 +115,7 @@ def _entry(origin: Origin, subject: str, record: Record, result: str = "") -> En
     details = {key: value for key, value in record.items() if key in _METADATA and value is not None}
     if "command" in details:
         details["command"] = _masked(str(details["command"]))
-    kind = _KINDS.get(record["event"], record["event"])
+    kind = str(_KINDS.get(record["event"], record["event"]))
     return Entry(os.urandom(6).hex(), moment(), kind, subject, result, origin, details)
 
 

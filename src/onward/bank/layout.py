@@ -68,7 +68,7 @@ class Bank:
     @property
     def audit_switch(self) -> str:
         """The name of a file in the shared git directory, where no clone, pull or worker can put one."""
-        return "onward-audit-" + self.folder.replace("/", "%")
+        return "-".join(filter(None, ["onward-audit", self.home.replace("/", "%")]))
 
     def is_audited(self) -> bool:
         try:

@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
+from functools import cache
+from itertools import chain
+from operator import itemgetter
 from typing import NamedTuple
 
 from onward.bank.layout import STAGES
@@ -11,8 +15,8 @@ from onward.base.files import locate, read_text
 from onward.base.text import clip
 from onward.index.scan import scan_files
 from onward.memory import lookup
-from onward.memory.anchors import MAX_ANCHORS, freshness
-from onward.memory.catalog import Catalog, core_documents
+from onward.memory.anchors import MAX_ANCHORS, freshness, sightings, unpacked
+from onward.memory.catalog import ACTIVE, Catalog, core_documents
 from onward.memory.excerpts import Excerpt, excerpt, is_withheld
 from onward.memory.hits import Hit, hit
 from onward.memory.notes import Note
@@ -41,22 +45,26 @@ class Opened(NamedTuple):
     incoming: list[Edge]
 
 
-def notes(project: Workspace, *, kind: str = "", past: bool = False) -> list[Note]:
-    """Newest first. `past` adds those that are superseded, retired or dormant."""
-    found = Catalog(project.bank).find(
-        "?1 IN ('', kind) AND (?2 OR status = 'active' AND NOT dormant)", kind, past
-    )
-    return sorted(found, key=lambda note: note.created, reverse=True)
+def note_paths(catalog: Catalog, *, kind: str = "", past: bool = False, state: str = "") -> list[str]:
+    """Newest first. `past` adds the notes that are superseded, retired or dormant. `state` is a freshness."""
+    sql = f"""SELECT created, path, anchors, disputed FROM notes
+        WHERE ?1 IN ('', kind) AND (?2 OR {ACTIVE}) ORDER BY +path"""
+    rows = [(shelf.store, *row) for shelf in catalog.shelves for row in shelf.query(sql, kind, past)]
+    if state:
+        cited = {packed: unpacked(packed) for packed in {row[3] for row in rows}}
+        seen = sightings(catalog.bank.root, chain.from_iterable(cited.values()))
+        judged = cache(
+            lambda packed, disputed: freshness(catalog.bank.root, cited[packed], disputed, seen).state
+        )
+        rows = [row for row in rows if judged(*row[3:]) == state]
+    return [store.shown(path) for store, _, path, *_ in sorted(rows, key=itemgetter(1), reverse=True)]
 
 
-def rechecked(project: Workspace, note: Note) -> Listed:
-    return Listed(note, *freshness(project.root, note.anchors, note.disputed))
-
-
-def with_freshness(project: Workspace, found: list[Note], state: str) -> list[Note]:
-    by_file = sorted(found, key=lambda note: [anchor.path for anchor in note.anchors])  # a file is read once
-    kept = {note.path for note in by_file if rechecked(project, note).freshness == state}
-    return [note for note in found if note.path in kept]
+def listed(catalog: Catalog, paths: Sequence[str]) -> list[Listed]:
+    """The notes with these paths, in this order, with their anchors rechecked."""
+    notes = sorted(lookup.at(catalog, paths), key=lambda note: paths.index(note.path))
+    seen = sightings(catalog.bank.root, [anchor for note in notes for anchor in note.anchors])
+    return [Listed(note, *freshness(catalog.bank.root, note.anchors, note.disputed, seen)) for note in notes]
 
 
 def search(project: Workspace, words: str, *, kind: str = "", past: bool = False) -> list[Hit]:
@@ -76,16 +84,16 @@ def task_at(project: Workspace, found: Hit) -> str:
 def open_note(project: Workspace, name: str, store: str = "") -> Opened:
     """A note beside today's source, with its links both ways. `name` is its path, or as in a wiki link."""
     graph = Graph(project)
-    named = lookup.matching(graph.catalog, name) or graph.names.matches(name)
+    named = lookup.matching(graph.catalog, name) or graph.note(name)
     note = next((each for each in named if store in ("", each.store)), None) or lookup.named(
         graph.catalog, name
     )
-    edges = [edge for edge in graph.edges() if note.path in (edge.source.path, edge.target.path)]
+    _, outgoing, incoming = graph.around(note)
     return Opened(
-        rechecked(project, note),
+        Listed(note, *freshness(project.root, note.anchors, note.disputed)),
         [excerpt(project.root, anchor) for anchor in note.anchors[:MAX_ANCHORS]],
-        [edge for edge in edges if edge.source.path == note.path and edge.relation != "cites"],
-        [edge for edge in edges if edge.source.path != note.path],
+        [edge for edge in outgoing if edge.relation != "cites"],
+        [edge for edge in incoming if edge.source.path != note.path],
     )
 
 

@@ -7,10 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from onward.bank.names import AGGREGATE
-from onward.base.config import Settings
 from onward.base.errors import OnwardError
 from onward.plan.model import Milestone
-from onward.plan.view import Plan
 from onward.project.activity import Activity, activity
 from onward.project.reading import claimed, obstacles
 from onward.project.workspace import Workspace
@@ -62,19 +60,9 @@ class Tally(NamedTuple):
 class Glance(Workspace):
     """A workspace that looks at the plan's files once. Make one for each view, and never write through it."""
 
-    def plan(self) -> Plan:
-        return self._seen
-
-    def settings(self) -> Settings:
-        return self._settings
-
-    @cached_property
-    def _seen(self) -> Plan:
-        return super().plan()
-
-    @cached_property
-    def _settings(self) -> Settings:
-        return super().settings()
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        self._looked_at = {}
 
     @cached_property
     def _held(self) -> dict[str, Claim]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from onward.audit.reading import Overview
 from onward.base.errors import OnwardError
+from onward.memory.catalog import Catalog
 from onward.memory.stores import JOURNAL
 from onward.project import activity, attempts, auditing, browsing, dependencies, reading
 from onward.project.archives import archives
@@ -175,9 +176,9 @@ def memory(request: Request) -> Shown:
         hits = browsing.search(project, words, kind=kind, past=past)
         paged = request.paged([hit for hit in hits if wanted in ("", hit.freshness)], ROWS // 2)
         return shown | {"paged": paged, "hits": [(hit, browsing.task_at(project, hit)) for hit in paged.rows]}
-    notes = browsing.notes(project, kind=kind, past=past)
-    paged = request.paged(browsing.with_freshness(project, notes, wanted) if wanted else notes)
-    return shown | {"paged": paged, "notes": [browsing.rechecked(project, each) for each in paged.rows]}
+    catalog = Catalog(project.bank)
+    paged = request.paged(browsing.note_paths(catalog, kind=kind, past=past, state=wanted))
+    return shown | {"paged": paged, "notes": browsing.listed(catalog, paged.rows)}
 
 
 def note(request: Request) -> Shown:
