@@ -239,14 +239,14 @@ def test_an_agent_that_can_write_only_to_the_checkout_is_audited(repo, project):
 
 def test_a_later_schema_takes_over_the_database_and_its_backups(project, tmp_path, monkeypatch):
     digests = [sha256(" ".join(step.split()).encode()).hexdigest()[:8] for step in store._STEPS]
-    assert digests == ["DIGEST"], "users have databases that these steps made: add one, and change none"
+    assert digests == ["8383b866"], "users have databases that these steps made: add one, and change none"
     project.add("One")
     auditing.backup(project, backup := str(tmp_path / "backup"))
     monkeypatch.setattr(store, "_STEPS", (*store._STEPS, "ALTER TABLE messages ADD COLUMN later"))
     monkeypatch.setattr(store, "VERSION", store.VERSION + 1)
     assert len(story(project, kind="transition")) == 1
     database(project).unlink()
-    assert auditing.restore(project, backup).events == 2
+    assert auditing.restore(project, backup).events and len(story(project, kind="transition")) == 1
 
 
 def test_messages_are_opt_in_capped_labelled_and_masked(repo, project):

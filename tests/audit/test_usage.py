@@ -1,6 +1,7 @@
 """Token counts from hosts' transcripts."""
 
 import json
+import os
 import re
 import time
 
@@ -128,6 +129,23 @@ def test_two_sessions_in_one_checkout_each_pay_for_their_own_task(repo, project,
     assert {task: each.turns for task, each in auditing.usage(project).groups.items()} == dict.fromkeys(
         ["", *sessions], 1
     )
+
+
+def test_totals_follow_a_second_writing_a_restore_and_an_expiry(repo, project, tmp_path, monkeypatch):
+    session, (again,) = Session(repo, "claude", tmp_path), claude("a", output=9)
+    del again["message"]["usage"]["cache_read_input_tokens"]
+    session.write([*claude("a"), again])
+    session.fire("Stop")
+    assert auditing.usage(project).total == (60, 30, 10, 9, None, 1, 1)
+    auditing.backup(project, backup := str(tmp_path / "backup"))
+    os.remove(auditing.status(project).database)
+    auditing.restore(project, backup)
+    assert auditing.usage(project).total == (60, 30, 10, 9, None, 1, 1)
+    auditing.enable(project, keep_days=1)
+    auditing.disable(project)
+    monkeypatch.setattr(time, "time", lambda now=time.time: now() + 86_401)
+    auditing.catch_up(project)
+    assert auditing.usage(project).total.turns == 0
 
 
 def test_a_host_without_token_counts_is_named_as_such(repo, project, tmp_path):

@@ -80,11 +80,22 @@ def writing(bank: Bank, switch: Switch, wait: float = store.PATIENT) -> Iterator
         yield trail
 
 
-def observe(bank: Bank, origin: Origin, observed: Sequence[tuple[str, Record]], result: str) -> None:
-    """Add what a change did. If that fails, the events wait, without their messages."""
+def observe(
+    bank: Bank,
+    origin: Origin,
+    observed: Sequence[tuple[str, Record]],
+    result: str,
+    then: Callable[[Trail], object],
+) -> None:
+    """Add what a change did, and `then` do what can be made up later. On a failure the events wait, less messages."""
     entries = [_entry(origin, subject, record, result) for subject, record in observed]
     messages = [_message(record) for _, record in observed]
-    switch, error = _tried(bank, lambda trail: trail.enter(entries, messages))
+
+    def work(trail: Trail) -> None:
+        trail.enter(entries, messages)
+        then(trail)
+
+    switch, error = _tried(bank, work)
     if error:
         is_cut = bool(switch and switch.keeps_messages and any(messages))
         is_kept = waiting.put_aside(bank, switch, entries + [_gap(error)] * is_cut)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import chain
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from onward.bank.layout import STAGES
 from onward.base.errors import OnwardError
@@ -49,7 +49,7 @@ def note_paths(catalog: Catalog, *, kind: str = "", past: bool = False, state: s
     """Newest first. `past` adds the notes that are superseded, retired or dormant. `state` is a freshness."""
     sql = f"""SELECT created, path, anchors, disputed FROM notes
         WHERE ?1 IN ('', kind) AND (?2 OR {ACTIVE}) ORDER BY +path"""
-    rows = [(shelf.store, *row) for shelf in catalog.shelves for row in shelf.query(sql, kind, past)]
+    rows: list[Any] = [(shelf.store, *row) for shelf in catalog.shelves for row in shelf.query(sql, kind, past)]
     if state:
         cited = {packed: unpacked(packed) for packed in {row[3] for row in rows}}
         seen = sightings(catalog.bank.root, chain.from_iterable(cited.values()))

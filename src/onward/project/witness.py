@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from onward.audit.recording import Record, Trail, attempt, observe
 from onward.audit.store import transaction
 from onward.audit.waiting import Origin
+from onward.base.errors import OnwardError
 from onward.base.userdirs import project_key, project_state
 
 if TYPE_CHECKING:
@@ -28,7 +29,9 @@ _running: dict[str, str] = {}  # this process's unattended run in each repositor
 
 
 def origin_of(project: Workspace) -> Origin:
-    origin = Origin(project.request, project.door, project.operation, project.actor, project.root)
+    origin = Origin(project.request, project.door, project.operation, "", project.root)
+    with suppress(OnwardError):  # git may be missing
+        origin = origin._replace(actor=project.actor)
     if _running and (run := _running.get(project_key(project.root))):
         return origin._replace(run=run, door="runner", operation="run")
     for host, variable in _SESSIONS.items():
@@ -42,9 +45,12 @@ def changed(project: Workspace, observed: list[tuple[str, Record]]) -> None:
         return  # the runner keeps only what it sees for itself
     origin = origin_of(project)
     result = _result([record for _, record in observed]) if origin.run == project.request else ""
-    observe(project.bank, origin, observed, result)
-    if origin.door == "runner":
-        attempt(project.bank, lambda trail: follow_runner(trail, project))
+
+    def add_turns(trail: Trail) -> None:
+        if origin.door == "runner":
+            follow_runner(trail, project)
+
+    observe(project.bank, origin, observed, result, add_turns)
 
 
 def hooked(project: Workspace, host: str, moment: str, session: str, transcript: str, text: str) -> None:
