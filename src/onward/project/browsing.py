@@ -49,7 +49,9 @@ def note_paths(catalog: Catalog, *, kind: str = "", past: bool = False, state: s
     """Newest first. `past` adds the notes that are superseded, retired or dormant. `state` is a freshness."""
     sql = f"""SELECT created, path, anchors, disputed FROM notes
         WHERE ?1 IN ('', kind) AND (?2 OR {ACTIVE}) ORDER BY +path"""
-    rows: list[Any] = [(shelf.store, *row) for shelf in catalog.shelves for row in shelf.query(sql, kind, past)]
+    rows: list[Any] = [
+        (shelf.store, *row) for shelf in catalog.shelves for row in shelf.query(sql, kind, past)
+    ]
     if state:
         cited = {packed: unpacked(packed) for packed in {row[3] for row in rows}}
         seen = sightings(catalog.bank.root, chain.from_iterable(cited.values()))

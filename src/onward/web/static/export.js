@@ -51,7 +51,7 @@ function taskPage(task) {
   };
   const crumbs = [link(`milestone?id=${task.milestone}`, "", task.milestone), " / ", element("span", "id", task.id), " ", badge(task)];
   const story = [
-    remark && element("p", "notice", markup(remark)),
+    remark && element("p", task.standings.includes("review") ? "notice warn" : "notice", markup(remark)),
     task.standings[0] === "claimed" && element("p", "notice", "This is marked as done, but Onward has not seen its checks pass."),
     prose("Brief", brief),
     prose("Notes", notes),
