@@ -2,14 +2,17 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 from support import Repo
 
 import onward
 from onward.project import dispatching
+from onward.runner import folders
 
 # Runs Onward, and kills it once the named function has returned.
 KILLER = """
@@ -148,11 +151,14 @@ def test_an_accept_that_was_killed_leaves_nothing_for_other_work_to_be_proven_on
     place.write("a.txt", "first try")
     other.write("b.txt", "")
     for task in (first, second):
-        dispatching.report(project, task, "done")
+        dispatching.report(project, task, "done", notes=["The oven needs ten minutes."])
     kill_after(repo, "project.dispatching._require_others_pass", "dispatch", "accept", first)
     assert dispatching.accept(project, second).task.proof == "proven"
     place.write("a.txt", "second try")
     kill_after(repo, "project.proving.done", "dispatch", "accept", first)
+    assert (
+        dispatching.accept(project, first, keep=[1]).kept == dispatching.accept(project, first, keep=[1]).kept
+    )
     assert (dispatching.sweep(project).removed, repo.read("a.txt")) == ([first], "second try")
 
 
@@ -166,3 +172,29 @@ def test_accept_takes_only_the_subagents_work_after_the_history_was_rewritten(cr
     repo.text("dispatch", "report", task, "done")
     repo.text("dispatch", "accept", task)
     assert {path.name for path in repo.root.glob("*.txt")} == {"a.txt"}
+
+
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")
+def test_a_worker_in_a_worktree_gets_no_secret_of_the_checkout_and_cannot_change_it(crew):
+    repo = crew.repo
+    script = (
+        f"touch a.txt; cd '{repo.root}'; cat .env local/.env local/a.pem > $desk/seen; touch spoilt; true"
+    )
+    crew.task("a", script)
+    repo.write(".gitignore", ".env\nlocal/\n")
+    repo.commit()
+    for path in (".env", "local/.env", "local/a.pem"):
+        repo.write(path, "PASSWORD=made-up")
+    run(crew, "--parallel", "2", "--sandbox", "bubblewrap")
+    assert (crew.desk / "seen").read_text() == "" and not (repo.root / "spoilt").exists()
+
+
+def test_a_folder_that_was_listed_before_still_shows_a_new_protected_file(crew, monkeypatch):
+    monkeypatch.setattr(folders, "COARSEST_TICK_NS", 50_000_000)
+    crew.task("a", "touch a.txt deep/er/AGENTS.md")
+    crew.repo.write("deep/er/code.py", "")
+    crew.repo.commit()
+    time.sleep(0.1)
+    options = {"command": crew.options[1], "sandbox": "none", "allow_unsandboxed_shell": True}
+    assert onward.open(crew.repo.root).run(no_review=True, **options).exit_code == 0
+    assert not (crew.repo.root / "deep/er/AGENTS.md").exists()

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from support import Repo
 
 # As setuptools installs a package that is not under src/.
 FINDER = """import sys, importlib.util
@@ -50,3 +51,32 @@ def test_a_parallel_run_proves_the_worktrees_code(crew, tmp_path, monkeypatch, s
     task = crew.task("a", f"echo 'VALUE = 2' > src/answer/__init__.py; {IS_TWO} || exit 1", check=IS_TWO)
     crew.repo.text("run", "--parallel", "2", "--no-review", *crew.options, "--sandbox", sandbox)
     assert crew.repo.task(task)["proof"] == "proven" and (packages / "project.pth").read_text() == before
+
+
+def test_done_in_any_worktree_tests_its_own_code_though_the_check_sets_a_path(crew, tmp_path, monkeypatch):
+    task = crew.task("a", check=f"PYTHONPATH=. {IS_ONE}")
+    install(crew.repo, tmp_path / "outside", monkeypatch)
+    crew.repo.git("worktree", "add", "--quiet", "--detach", tmp_path / "side")
+    (side := Repo(tmp_path / "side")).write("src/answer/__init__.py", "VALUE = 'broken'\n")
+    assert side.refused("done", task)["code"] == "check-failed"
+
+
+def test_a_subagent_is_told_how_to_test_its_own_code(crew, tmp_path, monkeypatch):
+    crew.task("a")
+    crew.repo.write("pyproject.toml", "")
+    install(crew.repo, tmp_path / "outside", monkeypatch)
+    (sent,) = crew.repo.json("dispatch", "send", "--worktrees")["sent"]
+    Repo(sent["worktree"]).write("src/answer/__init__.py", "VALUE = 2\n")
+    (line,) = [each for each in sent["brief"].splitlines() if "export" in each]
+    subprocess.run(["bash", "-c", line.replace("COMMAND", IS_TWO)], cwd=sent["worktree"], check=True)
+
+
+def test_a_linked_package_leads_to_the_worktree(crew):
+    crew.task("a")
+    crew.repo.write(".gitignore", "node_modules/\n")
+    crew.repo.write("packages/own/index.js", "")
+    crew.repo.commit()
+    (crew.repo.root / "node_modules").mkdir()
+    (crew.repo.root / "node_modules/own").symlink_to(crew.repo.root / "packages/own")
+    (sent,) = crew.repo.json("dispatch", "send", "--worktrees")["sent"]
+    assert os.path.realpath(f"{sent['worktree']}/node_modules/own") == f"{sent['worktree']}/packages/own"

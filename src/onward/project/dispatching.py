@@ -15,9 +15,10 @@ from onward.brief import brief
 from onward.plan.model import Task
 from onward.plan.waves import Scheduler
 from onward.project import claiming, editing, proving, reading, subtrees
-from onward.project.remembering import remember
+from onward.project.suggestions import keep_suggestion
 from onward.project.workspace import Workspace
 from onward.project.worktrees import checks_of_finished, subjects_of
+from onward.proof.checkouts import redirected
 from onward.proof.evidence import Record
 
 OUTCOMES = ("done", "concerns", "needs-context", "blocked")
@@ -103,6 +104,7 @@ def assignment(project: Workspace, name: str) -> Assignment:
     place = f"the worktree {out.worktree}" if out.worktree else f"{project.root}, which the others share"
     parts = [
         _RULES.format(place=place),
+        _how_to_test(out.worktree) if out.worktree and os.path.isdir(out.worktree) else "",
         brief(project, out.task.id).text.rpartition("\nNext: ")[0],
         f"An earlier agent reported {out.outcome}: {out.said}" if out.said else "",
         _ENDING.format(folder=shlex.quote(os.path.join(project.root, project.bank.home)), task=out.task.id),
@@ -139,26 +141,20 @@ def accept(
     """Close a task that was reported done, once its checks pass here, or block one that was reported blocked.
 
     `keep` numbers the suggested notes to keep, from 1. `waive` is a reason to override the guards, as in `done`.
+    For a task that was accepted already, this only keeps notes.
     """
-    out = _dispatched(project, name)
-    task = out.task
+    task = project.task(name)
+    settled = _settled(project, task)
+    out = settled or _dispatched(project, name)
     if out.outcome in ("", "needs-context"):
         message = f"{task.id} needs context: {out.said}" if out.outcome else f"{task.id} has no report yet"
         raise OnwardError("not-reported", message, f"give a subagent `onward dispatch brief {task.id}`")
     if wrong := [number for number in keep if not 0 < number <= len(out.notes)]:
         raise UsageError(f"{task.id} has no suggested note {wrong[0]}", "see `onward dispatch sweep`")
-    if out.outcome == "blocked":
-        editing.block(project, task.id, out.said)
-    else:
-        try:
-            with subtrees.brought_in(project, task.id if out.worktree else None):
-                _require_others_pass(project, task, echo)
-                proving.done(project, task.id, echo=echo, waive=waive)
-        except OnwardError as error:
-            error.fix = _advice(project, out, error)
-            raise
+    if not settled:
+        _settle(project, out, waive, echo)
     chosen = [text for number, text in enumerate(out.notes, 1) if number in keep]
-    kept = [remember(project, text, sources=[task.id]).note.path for text in chosen]
+    kept = [keep_suggestion(project, task.id, text).path for text in chosen]
     return Accepted(project.task(task.id), kept, [text for text in out.notes if text not in chosen])
 
 
@@ -184,6 +180,14 @@ def outstanding(project: Workspace) -> list[Dispatched]:
     return [each for task in started if (each := _state(project, task))]
 
 
+def _how_to_test(worktree: str) -> str:
+    if not git.ask(worktree, "ls-files", "--", "*pyproject.toml", "*setup.py", "*setup.cfg"):
+        return ""
+    return (
+        f"Python may import another checkout's code, so run tests thus:\n  {redirected(worktree, 'COMMAND')}"
+    )
+
+
 def _dispatched(project: Workspace, name: str) -> Dispatched:
     task = project.task(name)
     if task.state == "in_progress" and (out := _state(project, task)):
@@ -191,15 +195,37 @@ def _dispatched(project: Workspace, name: str) -> Dispatched:
     raise OnwardError("not-dispatched", f"{task.id} is with no subagent", "see `onward dispatch sweep`")
 
 
-def _state(project: Workspace, task: Task) -> Dispatched | None:
+def _state(project: Workspace, task: Task, back: int = 0) -> Dispatched | None:
+    """How the task stands with its subagent, or stood `back` steps ago."""
     evidence = project.evidence(task.id)
-    last: Record = evidence.last("dispatched", "reported", "stop", "done") or {}
+    steps = evidence.all("dispatched", "reported", "stop", "done")
+    last: Record = steps[-1 - back] if len(steps) > back else {}
     if last.get("event") not in ("dispatched", "reported"):
         return None
     is_apart = (evidence.last("dispatched") or {}).get("worktree")
     notes = [str(each) for each in last["notes"]] if isinstance(last.get("notes"), list) else []
     worktree = subtrees.location(project, task.id) if is_apart else None
     return Dispatched(task, worktree, str(last.get("outcome", "")), str(last.get("said", "")), notes)
+
+
+def _settled(project: Workspace, task: Task) -> Dispatched | None:
+    """The report of a task that has ended as that said."""
+    out = _state(project, task, back=1)
+    outcomes = {"completed": ("done", "concerns"), "blocked": ("blocked",)}.get(task.state, ())
+    return out if out and out.outcome in outcomes else None
+
+
+def _settle(project: Workspace, out: Dispatched, waive: str | None, echo: proving.Echo | None) -> None:
+    if out.outcome == "blocked":
+        editing.block(project, out.task.id, out.said)
+        return
+    try:
+        with subtrees.brought_in(project, out.task.id if out.worktree else None):
+            _require_others_pass(project, out.task, echo)
+            proving.done(project, out.task.id, echo=echo, waive=waive)
+    except OnwardError as error:
+        error.fix = _advice(project, out, error)
+        raise
 
 
 def _advice(project: Workspace, out: Dispatched, failure: OnwardError) -> str:

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from onward.base.files import write_atomic
 from onward.base.git import git, split
+from onward.base.system import folder_entries
 from onward.project.standing import finished_work
 from onward.project.workspace import Workspace
 from onward.proof.checks import Check, own_checks
@@ -70,7 +71,7 @@ def relocated(text: str, root: str, location: str) -> str:
 
 
 def _transplant(source: str, target: str, root: str, location: str) -> None:
-    """Files are shared by hard link. Those that name `root` are rewritten, or checks would test its code."""
+    """Files are shared by hard link. What names `root` is rewritten, or checks would test its code."""
 
     def copy(old: str, new: str) -> None:
         if re.search(_LOCATING, new[len(target) :]) and os.path.getsize(old) < _LARGEST_SCRIPT:
@@ -83,6 +84,15 @@ def _transplant(source: str, target: str, root: str, location: str) -> None:
         except OSError:
             shutil.copy2(old, new)
 
-    with suppress(shutil.Error):  # a file that cannot be read is one that no check reads
-        ignore = shutil.ignore_patterns("__pycache__")
-        shutil.copytree(source, target, symlinks=True, ignore=ignore, copy_function=copy)
+    folders = [(source, target)]
+    for old, new in folders:  # the list grows as it is read
+        os.mkdir(new)
+        for entry in folder_entries(old):
+            pair = os.path.join(old, entry.name), os.path.join(new, entry.name)
+            with suppress(OSError):  # what cannot be read is nothing that a check reads
+                if entry.is_symlink():
+                    os.symlink(relocated(os.readlink(pair[0]), root, location), pair[1])
+                elif entry.is_file():
+                    copy(*pair)
+                elif entry.is_dir() and entry.name != "__pycache__" and os.access(pair[0], os.R_OK):
+                    folders.append(pair)

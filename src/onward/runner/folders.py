@@ -18,6 +18,11 @@ class _Listing(NamedTuple):
     files: list[str]  # all else, links included
     picked: dict[Picker, list[str]]
 
+    def files_for(self, picker: Picker) -> list[str]:
+        if picker not in self.picked:
+            self.picked[picker] = list(filter(picker, self.files))
+        return self.picked[picker]
+
 
 _listings: dict[str, _Listing] = {}
 
@@ -47,15 +52,17 @@ def walk(
     while folders:
         listing = _listing(os.path.join(root, folder := folders.pop()))
         prefix, is_picked = f"{folder}/" if folder else "", picker(folder)
-        if is_picked and is_picked not in listing.picked:
-            listing.picked[is_picked] = list(filter(is_picked, listing.files))
         yield from (
-            (prefix + name, False) for name in (listing.picked[is_picked] if is_picked else listing.files)
+            (prefix + name, False) for name in (listing.files_for(is_picked) if is_picked else listing.files)
         )
         for name in listing.folders:
             yield prefix + name, True
             if name != ".git" and prefix + name not in skipped:
                 folders.append(prefix + name)
+
+
+def files_in(location: str, picker: Picker) -> list[str]:
+    return _listing(location).files_for(picker)
 
 
 def _listing(location: str) -> _Listing:

@@ -112,21 +112,16 @@ def set_work_aside(site: Site, subject: str, since: str) -> Checkpoint | None:
 
 
 def _keep_notes(site: Site, subject: str) -> None:
-    """A line that is said again, in another try or task of the run, is kept once."""
+    """A line that another task of the run has said is left to that one, whose note may not have landed yet."""
     receipt = site.run.receipt
-    notes = receipt.jobs[subject].get("notes", [])
-    while notes:
-        from onward.project.remembering import remember
+    for text in receipt.jobs[subject].get("notes", ()):
+        from onward.project.suggestions import gist, keep_suggestion
 
-        text = notes.pop(0)
         with receipt.lock:
-            kept, gist = receipt.data.setdefault("remembered", []), text.casefold().rstrip(". ")
-            if gist in kept:
+            if receipt.data.setdefault("remembered", {}).setdefault(gist(text), subject) != subject:
                 continue
-            kept.append(gist)
-            receipt.save()  # first, so that a crash cannot repeat a note
         try:
-            remember(site.open(f"{site.actor} (worker)"), text, sources=[subject])
+            keep_suggestion(site.open(f"{site.actor} (worker)"), subject, text)
         except OnwardError as error:
             site.run.say(f"A note was not kept: {error.message}")
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
+from onward.audit.reading import Usage as Usage
 from onward.audit.store import TOKENS
 from onward.base import clock
 from onward.base.userdirs import project_state
@@ -26,14 +27,6 @@ _LIMITS = {
     "tokens": ("max_total_tokens", "limit"),
     "cost": ("max_cost", "limit"),
 }
-
-
-class Usage(NamedTuple):
-    input: int | None = None
-    cached: int | None = None
-    cache_write: int | None = None
-    output: int | None = None
-    cost: float | None = None
 
 
 def usage_of(counts: Iterable[int | None]) -> Usage:

@@ -12,7 +12,7 @@ from onward.bank.layout import Bank
 from onward.base.files import is_inside, relative
 from onward.base.git import git, split
 from onward.base.globs import matcher
-from onward.runner.folders import walk
+from onward.runner.folders import files_in, walk
 
 # What git, an agent's host or an editor obeys, at any depth. Lower case, as some file systems ignore case.
 _OBEYED = frozenset(
@@ -26,7 +26,8 @@ _DESCRIPTIONS = ("memory-bank/product.md", "memory-bank/architecture.md", "memor
 _SAMPLES = (".example", ".sample", ".template", ".dist")
 _ALWAYS_SECRET = (".env", ".envrc", ".netrc", ".pypirc", "settings.local.json")
 # These are hidden if git ignores them. Other worktrees have their own copies of such files.
-_CREDENTIALS = "*.pem *.key *.p12 *.tfvars *.tfstate .*rc *secret* *credential* id_* .aws .ssh *worktrees"
+_CREDENTIALS = (".*rc", "*secret*", "*credential*", "id_*", ".aws", ".ssh", "*worktrees")
+_KEYS = (".pem", ".key", ".p12", ".tfvars", ".tfstate")  # these also at the top of an ignored folder
 # Ignored files that tools rewrite and nobody runs.
 _INERT = (".coverage", "*.log", "coverage.xml", "junit*.xml", "*.tsbuildinfo", ".eslintcache", ".DS_Store")
 WORKTREES = ".claude/worktrees"
@@ -85,6 +86,8 @@ def survey(
             untracked.add(path)
         hidden += [path] * (not is_folder and _is_secret(name))
     hidden += [path for path in untracked if _is_credential(path.rpartition("/")[2].lower())]
+    for folder in (path for path in ignored if path.endswith("/") and not within(path, protected)):
+        hidden += [folder + name for name in files_in(os.path.join(root, folder), _is_key)]
     if os.path.exists(os.path.join(root, ".gitmodules")):
         staged = split(git(root, "ls-files", "--stage", "-z"))
         protected += [entry.partition("\t")[2] for entry in staged if entry.startswith("160000")]
@@ -133,8 +136,13 @@ def _is_secret(name: str) -> bool:
     return (name.startswith(".env.") or name.endswith(_ALWAYS_SECRET)) and not name.endswith(_SAMPLES)
 
 
+def _is_key(name: str) -> bool:
+    return _is_secret(name := name.lower()) or name.endswith(_KEYS)
+
+
 def _is_credential(name: str) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in _CREDENTIALS.split()) and not name.endswith(_SAMPLES)
+    is_named_so = name.endswith(_KEYS) or any(fnmatchcase(name, pattern) for pattern in _CREDENTIALS)
+    return is_named_so and not name.endswith(_SAMPLES)
 
 
 def _with_targets(root: str, paths: list[str]) -> list[str]:
