@@ -10,6 +10,7 @@ from realhosts import Machine
 
 import onward
 from onward.audit.switch import moment
+from onward.base.userdirs import project_state
 from onward.hosts.hooks import respond
 from onward.project import auditing
 from onward.project.retrospect import Total, retro
@@ -146,6 +147,18 @@ def test_totals_follow_a_second_writing_a_restore_and_an_expiry(repo, project, t
     monkeypatch.setattr(time, "time", lambda now=time.time: now() + 86_401)
     auditing.catch_up(project)
     assert auditing.usage(project).total.turns == 0
+
+
+def test_a_workers_closing_cost_prices_its_turns(repo, project):
+    """Claude Code reports tokens with each turn, and one cost at the end."""
+    lines = [("M01.a", 1, None), ("M01.b", 1, None), ("M01.a", 1, None), ("M01.a", 0, 0.25)]
+    os.makedirs(project_state(project.root), exist_ok=True)
+    with open(project_state(project.root, "turns.jsonl"), "a") as log:
+        for subject, turns, cost in lines:
+            turn = {"run": "r", "at": moment(), "subject": subject, "model": "m", "input": 5, "output": 1}
+            log.write(json.dumps(turn | {"turns": turns, "cost": cost}) + "\n")
+    groups = repo.json("audit", "usage")["groups"]
+    assert [(each["cost"], each["unpriced"]) for each in groups.values()] == [(0.25, 0), (None, 1)]
 
 
 def test_a_host_without_token_counts_is_named_as_such(repo, project, tmp_path):

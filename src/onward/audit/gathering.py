@@ -15,13 +15,12 @@ from onward.audit.switch import moment
 from onward.audit.transcripts import Turn, read_turns
 from onward.audit.waiting import Origin
 
+_DAY = "RETURNING run, substr(at, 1, 10)"
 # A reply that is written again may have grown.
 _LARGER = ", ".join(
     f"{name} = coalesce(max({name}, excluded.{name}), {name}, excluded.{name})" for name in AMOUNTS
 )
-_USAGE = (
-    f"INSERT INTO usage VALUES ({', '.join('?' * 11)}) ON CONFLICT DO UPDATE SET {_LARGER} RETURNING run, at"
-)
+_USAGE = f"INSERT INTO usage VALUES ({', '.join('?' * 11)}) ON CONFLICT DO UPDATE SET {_LARGER} {_DAY}"
 _MADE_HERE = ("commit", "cherry-pick", "revert")  # how git's reflog begins the entry of a new commit
 _REFLOG_ENTRIES = 1000
 _TRANSITIONS = 1000  # how far back the start of a task is looked for
@@ -47,7 +46,9 @@ def gather_usage(trail: Trail, run: str | None = None, limit: float = math.inf) 
         latest = max((turn.at for turn in turns if not turn.subject), default="")
         task_at = _worked_on(database, owner, latest)
         with transaction(database):
-            days = {_add(trail, name, turn, turn.subject or task_at(turn.at)) for turn in turns}
+            days = {
+                day for turn in turns for day in _add(trail, name, turn, turn.subject or task_at(turn.at))
+            }
             for day in days:
                 add_up(database, "run = ?1 AND at >= ?2 AND at < ?2 || '~'", *day)
             sql = "UPDATE transcripts SET position = ?, state = ? WHERE location = ?"
@@ -105,13 +106,16 @@ def _cutoff(trail: Trail) -> str:
     return moment(max(time.time() - days * 86400, 0)) if days else ""
 
 
-def _add(trail: Trail, name: str, turn: Turn, subject: str) -> tuple[str, str]:
-    """The run and the day that it counts for, which are those of its first sighting."""
+def _add(trail: Trail, name: str, turn: Turn, subject: str) -> list[tuple[str, str]]:
+    """Each run and day whose sums this changes. A turn counts for those of its first sighting."""
     if name == "runner":  # a run has its row by now, so this is a chat
         trail.begin(Origin(turn.run, "runner", "chat", "", ""), turn.at)
     values = (f"{name} {turn.id}", turn.at, turn.run, subject, turn.model or "", turn.turns)
-    ((run, at),) = trail.database.execute(_USAGE, (*values, *turn.amounts))
-    return run, at[:10]
+    days = trail.database.execute(_USAGE, (*values, *turn.amounts)).fetchall()
+    if not turn.turns and turn.amounts[-1] is not None:  # a worker's last word: the cost of all its turns
+        sql = f"UPDATE usage SET cost = 0 WHERE run = ? AND subject = ? AND cost IS NULL {_DAY}"
+        days += trail.database.execute(sql, (turn.run, subject))
+    return days
 
 
 def _worked_on(database: Database, run: str, until: str) -> Callable[[str], str]:
