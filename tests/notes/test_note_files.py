@@ -64,7 +64,7 @@ def test_front_matter_is_optional(text):
         ("stray words", "not `key: value`"),
         ("links: " + "[" * 7900, "not valid YAML"),
         ("links: " + "[" * 90000, "not valid YAML"),
-        ("links: [&a [x, x], &b [*a, *a], [*b, *b]]", "list of texts"),
+        ("links: [&a [x, x], &b [*a, *a], [*b, *b]]", "aliases are not read"),
     ],
     ids=lambda text: text[:20],
 )
