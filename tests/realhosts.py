@@ -33,6 +33,7 @@ HEADLESS = {
     "codex": ["codex", "exec", "--json", "--dangerously-bypass-hook-trust", "-s", "danger-full-access"],
     "gemini": ["gemini", "-m", "gemini-2.5-flash", "-o", "json", "--yolo", "-p"],
     "opencode": ["opencode", "run", "--format", "json", "-m", "scripted/scripted"],
+    "copilot": ["copilot", "-p"],
 }
 _VARIABLES = {
     "LANG": "C.UTF-8",
@@ -48,6 +49,10 @@ _VARIABLES = {
     "GEMINI_CLI_TRUST_WORKSPACE": "true",
     "OPENCODE_DISABLE_AUTOUPDATE": "1",
     "OPENCODE_DISABLE_MODELS_FETCH": "1",
+    "COPILOT_OFFLINE": "true",
+    "COPILOT_PROVIDER_BASE_URL": f"{URL}/v1",
+    "COPILOT_ALLOW_ALL": "true",  # which also trusts the folder
+    "COPILOT_MODEL": "scripted",
     "npm_config_offline": "true",
     "npm_config_fetch_retries": "0",
 }
@@ -89,7 +94,7 @@ class Machine:
     state is the same inside and out."""
 
     def __init__(self, repo, home, *, trusted=True):
-        if not (PROGRAMS / "claude").exists():
+        if not (PROGRAMS / "copilot").exists():
             pytest.fail("the agent programs are missing: run .ci/install-hosts")
         self.repo, self.home = repo, Path(home)
         path = [PROGRAMS, BIN, "/usr/bin", "/bin", "/usr/sbin", "/sbin"]

@@ -102,6 +102,19 @@ def test_opencode(machine, repo):
     assert SOUGHT in turns[1] and FILE_NOTE in turns[2] and repo.json("setup", "verify")["ok"]
 
 
+@pytest.mark.parametrize("options", [[], ["--user", "--host", "claude"]])
+def test_copilot_which_also_runs_claude_codes_hooks(machine, repo, options):
+    repo.text("setup", "--host", "copilot", *options, "--yes")
+    steps = [
+        {"tool": "onward-recall", "input": RECALL["input"]},
+        {"tool": "bash", "input": {"command": "cat prices.py", "description": "Look"}},
+    ]
+    turns = machine.ask("copilot", PROMPT, *steps, DONE).turns
+    assert turns[0].count(BRIEF) == 1 and "onward-next" in turns[0]
+    assert SOUGHT in turns[1] and turns[2].count(FILE_NOTE) == 1
+    assert repo.json("setup", "verify", "--host", "copilot")["ok"]
+
+
 @pytest.mark.parametrize("host", ["claude", "gemini"])
 def test_auto_memory_is_copied_or_blocked(machine, repo, host):
     def write(name, fact):

@@ -108,8 +108,10 @@ def _copilot(site: Site) -> Iterator[Edit]:
     config = {"version": 1, "hooks": {event: [handler] for event in ADAPTERS["copilot"].events}}
     location = site.of("copilot" if site.for_user else "github", "hooks/onward.json")
     yield WholeFile(location, json.dumps(config, indent=2) + "\n")
-    if site.for_user:  # Copilot documents no MCP file for a project
+    if site.for_user:
         yield _server(site.of("copilot", "mcp-config.json"), type="local", tools=["*"])
+    else:
+        yield _server(site.project(".mcp.json"))
     yield from _shared_skills(site)
 
 
