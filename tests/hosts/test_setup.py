@@ -240,7 +240,7 @@ def test_verify_needs_a_receipt_since_the_last_change(repo):
         and "does not trust this project" in silent.stdout
         and "/hooks" in silent.stdout
     )
-    assert repo.run("doctor").returncode == 1
+    assert "no hook has fired" in repo.text("doctor")
     fire()
     repo.json("setup", "--host", "codex", "--yes")
     assert repo.json("setup", "verify")["ok"] and repo.json("doctor")["ok"]
@@ -249,7 +249,7 @@ def test_verify_needs_a_receipt_since_the_last_change(repo):
     assert [each.path for each in kit.stale_copies(str(repo.root))] == [".agents/skills/onward-next/SKILL.md"]
     repo.text("setup", "--host", "codex", "--yes")
     repo.text("setup", "restore", "--yes")
-    assert "no host is set up" in repo.run("setup", "verify").stdout
+    assert "no coding agent in use here is set up" in repo.run("setup", "verify").stdout
 
 
 def test_doctor_names_a_missing_bank(bare):

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
+from onward.base.errors import OnwardError
 from onward.base.markdown import as_code, code_spans
 from onward.base.text import one_line
 
@@ -16,7 +18,7 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "after": Kind("ids", ("Depends on", "Dependencies", "Dependency", "Blocked by")),
+    "after": Kind("ids", ("Depends on", "Dependencies", "Dependency", "Blocked by", "Depends", "Deps")),
     "check": Kind("code", ("Check", "Checks")),
     "scope": Kind("paths", ("Scope",)),
     "blocked": Kind("text", ("Blocked",)),
@@ -35,10 +37,19 @@ KINDS = {
     "note": Kind("text", ("Note",)),
 }
 
-_KEYS = {label.lower(): key for key, kind in KINDS.items() for label in kind.labels}
+MAX_PATHS, MAX_PATH_CHARACTERS = 500, 1000
+PATH_LIMITS = f"a clause lists at most {MAX_PATHS} paths, of at most {MAX_PATH_CHARACTERS:,} characters each"
+
+_PATHS = {key for key, kind in KINDS.items() if kind.form == "paths"}
+_GAPS = str.maketrans("", "", " \xa0_-")
+_KEYS = {label.lower().translate(_GAPS): key for key, kind in KINDS.items() for label in kind.labels}
+_LABELS = "|".join(label.replace("-", " ") for kind in KINDS.values() for label in kind.labels)
+_LABELS = _LABELS.replace(" ", "[ \xa0_-]{0,2}")
 _LABEL = re.compile(
-    rf"(?<![\w-])[*_]{{0,2}}(?:({'|'.join(_KEYS)})[*_]{{0,2}} ?[:：][*_]{{0,2}}(?:\s|(?![*_/]))"
-    r"|(depends on|blocked by|successor)\s)",
+    rf"(?<![\w-])[*_]{{0,2}}(?:({_LABELS})[*_]{{0,2}}(?:\s?[:：]|\s[-–—=](?=\s\0))[*_]{{0,2}}(?:\s|(?![*_/]))"
+    r"|(depends\son|blocked\sby|successor)\s"
+    # These are prose too, as in "After: 3 s", so they count only before an ID.
+    r"|(?:after|requires|needs|depends? (?:up)?on):\s?(?=(?-i:[A-Z])\d\d\b))",
     re.IGNORECASE,
 )
 _END = re.compile(r"[;；]|<br ?/?>", re.IGNORECASE)
@@ -53,8 +64,16 @@ class Clause(NamedTuple):
     value: str
 
 
+@lru_cache(256)
 def key_of(label: str) -> str | None:
-    return _KEYS.get(label.lower())
+    return _KEYS.get(label.lower().translate(_GAPS))
+
+
+def is_too_much(key: str, items: Sequence[str]) -> bool:
+    """Paths are matched against one another and against every changed file, so their number is bounded."""
+    return key in _PATHS and (
+        len(items) > MAX_PATHS or any(len(item) > MAX_PATH_CHARACTERS for item in items)
+    )
 
 
 def clauses(notes: str) -> list[Clause]:
@@ -63,7 +82,7 @@ def clauses(notes: str) -> list[Clause]:
     labels = [match for match in _LABEL.finditer(masked) if _opens_clause(masked, match)]
     found = []
     for match, limit in zip(labels, [*(label.start() for label in labels[1:]), len(notes)], strict=False):
-        key = _KEYS[(match[1] or match[2]).lower()]
+        key = key_of(match[1] or match[2] or "") or "after"
         end = stop.start() if (stop := _END.search(masked, match.end(), limit)) else limit
         if key == "after" and (stop := _SENTENCE_END.search(masked, match.end(), end)):
             end = stop.start()
@@ -85,7 +104,7 @@ def values(key: str, value: str) -> list[str]:
         listed.append(span.code.strip())
         position = span.end
     if not listed and form == "paths":
-        items = [item.strip() for item in value.rstrip(".").split(",")]
+        items = [item.strip().strip("\"'“”") for item in value.rstrip(".").split(",")]
         listed = items if all(len(item.split()) == 1 for item in items) else []
     return [item for item in listed if item]
 
@@ -93,6 +112,8 @@ def values(key: str, value: str) -> list[str]:
 def written(key: str, items: Sequence[str]) -> str:
     """A clause that `values` reads back as `items`."""
     kind = KINDS[key]
+    if is_too_much(key, items):
+        raise OnwardError("bad-text", PATH_LIMITS, "name their folders, or use a glob")
     if kind.form == "ids":
         body = ", ".join(items)
     elif kind.form == "text":

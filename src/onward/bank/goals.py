@@ -34,7 +34,7 @@ _KEYS = (
 )
 _LEASES = 3  # when PARALLELISM has no value
 _ENTRY = re.compile(r"(\s*)([A-Za-z][A-Za-z_ -]{3,40}?) *:(.*)")
-_ARROW = r"-+>|→|=>"
+_ARROW = r"(?<!-)-+>|→|=>"
 
 
 class Entry(NamedTuple):
@@ -148,7 +148,7 @@ def _entries(text: str) -> list[tuple[str, Entry]]:
     for number, line in enumerate(text.removeprefix("\ufeff").splitlines(), 1):
         if line.lstrip().startswith(("#", "```")):
             continue
-        line = re.sub(r"\s#\s.*", "", line)
+        line = re.sub(r"\s#\s.*", "", line.replace("\xa0", " "))
         match = _ENTRY.fullmatch(line)
         key = re.sub("[ -]", "_", match[2].upper()) if match else ""
         may_be_key = match and not match[1] and key != "GLOBAL"

@@ -12,7 +12,7 @@ from onward.bank.references import References, references
 from onward.bank.tables import cells, tables
 from onward.base.markdown import Document
 
-_SPEC = re.compile(rf"({MILESTONE_ID})(?:[\s:.]*[-–—:]\s+|\.?\s+|$)")
+_SPEC = re.compile(rf"(?i:milestone\s)?({MILESTONE_ID})(?:[\s:.]*[-–—:]\s+|\.?\s+|$)")
 _ENTRY = re.compile(rf"\[?[`*]*({MILESTONE_ID})[`*]*(?:\]\([^()]*\))?")
 _TITLE_NOISE = rf"(?i)^(?:(?:retired milestone|status|milestone|{MILESTONE_ID})\b[\s:.–—-]*)+"
 
@@ -96,4 +96,4 @@ def title_of(document: Document) -> str:
 def described(said: list[Field]) -> dict[str, str]:
     """Fields by name. "Acceptance and verification" also answers to "acceptance"."""
     named = by_name(said)
-    return {name.split(" and ")[0]: value for name, value in named.items()} | named
+    return {name.split(" and ")[0].removesuffix(" criteria"): value for name, value in named.items()} | named

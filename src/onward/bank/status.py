@@ -20,8 +20,8 @@ CHECKBOX = re.compile(r"\s*[-*+] \[([ xX~!-])\] +(?=\S)")
 LEADING_ID = re.compile(rf"([*`]*)({TASK_ID})\1(?:[:.]?\s+(?:[-–—]\s+)?|$)")
 
 _STATES = {marker[1].strip(): state for state, marker in MARKERS.items()} | {"x": "completed"}
-_MARKER = re.compile(r"[`*]*\s*\\?\[\s*(\S?)\s*\\?\]\s*[`*]*")
-_STRAY_ROW = re.compile(r"\|\s*`?\[[-+~!Xx ]\]`?\s*(\||$)")
+_MARKER = re.compile(r"[`*]*\s*\\?\[\s*+(\S?)\s*\\?\]\s*[`*]*")
+_STRAY_ROW = re.compile(r"[|｜]\s*`?\[[-+~!Xx ]\]`?\s*([|｜]|$)")
 _NOT_TASKS = {"iteration", "severity", "symbol", "marker", "meaning", "interpretation", "milestone"}
 _GATES = ("check", "scope", "metric")
 _TITLES = ("item", "task", "title", "name", "what", "description")
@@ -89,7 +89,7 @@ class StatusReader:
         for at, line in self.document.prose():
             if line.startswith(ROW_STARTS):
                 continue
-            if "|" in line and _STRAY_ROW.search(line):
+            if "[" in line and _STRAY_ROW.search(line):
                 self._report("malformed-row", at, "this task is not a table row", "start the line with |")
             elif self.milestone == AGGREGATE and (box := CHECKBOX.match(line)):
                 yield self._checkbox(at, box)
@@ -159,6 +159,9 @@ class StatusReader:
                 self._report("unreadable-clause", at, message, "put each command or path in backticks")
             if items:
                 said.setdefault(key, []).extend(items)
+        for key in [key for key, items in said.items() if clauses.is_too_much(key, items)]:
+            self._report("unreadable-clause", at, clauses.PATH_LIMITS, "name their folders, or use a glob")
+            del said[key]
         derived = not identifier
         if not identifier:
             self._occurrences[title] += 1
@@ -206,7 +209,7 @@ def unclear_dependency(path: str, line: int, unclear: list[str]) -> Problem:
 
 
 def damage(document: Document, path: str) -> list[Problem]:
-    """Merge conflicts and open fences, either of which can hide or double what a file says."""
+    """Merge conflicts, comments around rows and open fences, any of which can hide or double what a file says."""
     problems = [
         Problem(
             "merge-conflict",
@@ -220,6 +223,13 @@ def damage(document: Document, path: str) -> list[Problem]:
     ]
     if len(problems) % 2 == 0:
         problems = problems[::2]
+    is_comment = False
+    for at, line in document.prose():
+        if is_comment and line.startswith(ROW_STARTS):
+            message, fix = "a comment does not hide a row", "delete the row, or put it in a code fence"
+            problems.append(Problem("malformed-row", path, at + 1, message, fix))
+            is_comment = False
+        is_comment = (is_comment or line.lstrip().startswith("<!--")) and "-->" not in line
     return problems + [
         Problem("open-fence", path, fence.at + 1, "this code fence hides all that follows", "close the fence")
         for fence in document.fences

@@ -32,17 +32,27 @@ class Settings:
 
     def table(self, name: str, /, **defaults: Any) -> dict[str, Any]:
         """The table `[name]` over its defaults, which also give the allowed keys and their types."""
-        return self._checked(f"[{name}]", self.values.get(name, {}), defaults)
+        # A file with no `format` may be another program's, beside a root-level bank.
+        for key in defaults if "format" in self.values else ():
+            if key in self.values and not isinstance(self.values[key], dict):
+                raise self.invalid(f"{key} belongs below a line [{name}]")
+        return self._checked(f"[{name}]", self._entry(name, {}), defaults)
 
     def tables(self, name: str, /, **defaults: Any) -> list[dict[str, Any]]:
         """Every `[[name]]`, as for `table`."""
-        entries = self.values.get(name, [])
+        entries = self._entry(name, [])
         if not isinstance(entries, list):
             raise self.invalid(f"write [[{name}]], with two brackets, before each entry")
         return [self._checked(f"[[{name}]]", entry, defaults) for entry in entries]
 
     def invalid(self, message: str) -> OnwardError:
         return OnwardError("bad-config", f"{self.path}: {message}", f"correct {self.path}")
+
+    def _entry(self, name: str, default: object) -> object:
+        for key in self.values.keys() - {name, "check", "checks"}:  # those two are different tables
+            if key.lower().rstrip("s") == name.rstrip("s"):
+                raise self.invalid(f"{key} is no table's name: write {name}")
+        return self.values.get(name, default)
 
     def _checked(self, name: str, given: object, defaults: dict[str, Any]) -> dict[str, Any]:
         if not isinstance(given, dict):

@@ -3,21 +3,40 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
+from onward.base.errors import OnwardError
 from onward.base.files import is_inside
+
+MAX_CHOICES = 100
 
 
 def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
     """A test for paths relative to the repository root.
 
     `*` stays within one folder and `**` spans any number. A pattern that names a folder covers all below
-    it, and a wildcard without a slash, such as `*.md`, applies at any depth.
+    it, and a wildcard without a slash, such as `*.md`, applies at any depth. `{a,b}` is either.
     """
-    parsed = [_segments(pattern) for pattern in patterns]
+    parsed = [_segments(pattern) for pattern in spelled_out(patterns)]
     return lambda path: any(_matches(segments, path.split("/")) for segments in parsed)
+
+
+def spelled_out(patterns: Iterable[str]) -> list[str]:
+    """The patterns, with one for each choice in braces."""
+    found = []
+    for pattern in patterns:
+        first, *rest = re.split(r"\{([^{},]*,[^{}]*)\}", pattern) if "{" in pattern else [pattern]
+        spelled = [first]
+        for choices, after in zip(rest[::2], rest[1::2], strict=True):
+            if len(spelled) * (choices.count(",") + 1) > MAX_CHOICES:
+                message = f"the braces in {pattern[:60]} give more than {MAX_CHOICES} patterns"
+                raise OnwardError("bad-glob", message, "use a wildcard")
+            spelled = [start + choice.strip() + after for start in spelled for choice in choices.split(",")]
+        found += spelled
+    return found
 
 
 def find(root: str, pattern: str, folder: str = "") -> list[str]:

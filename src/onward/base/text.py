@@ -25,7 +25,7 @@ def tail(output: str, lines: int = 20, limit: int = 1500) -> str:
 
 def printable(text: str) -> str:
     """`text` without the characters that steer a terminal."""
-    return text if text.replace("\n", "").isprintable() else re.sub(_CONTROL, "", text)
+    return text if text.replace("\n", "").isprintable() else re.sub(_CONTROL, "", re.sub("\r\n?", "\n", text))
 
 
 def counted(count: int, noun: str) -> str:

@@ -27,6 +27,7 @@ from onward.project.workspace import Workspace
 
 Verdict = tuple[str, str, str]  # a finding less its check
 Found = Iterator[Verdict]
+_SILENT = "no hook has fired since setup"  # which is as it should be straight after setup
 
 
 class Finding(NamedTuple):
@@ -61,7 +62,9 @@ def verify(project: Workspace, named: Sequence[str] = ()) -> list[Finding]:
         is_used = fired or (setup and (host in setup.applied() or shutil.which(HOSTS[host].program)))
         if named or is_used:
             findings.append(Finding(host, *_verdict(project, host, setup, fired)))
-    return findings or [Finding("hosts", "failed", "no host is set up", "run `onward setup`")]
+    return findings or [
+        Finding("hosts", "failed", "no coding agent in use here is set up", "run `onward setup`")
+    ]
 
 
 def _verdict(project: Workspace, host: str, setup: Setup | None, fired: list[dict[str, Any]]) -> Verdict:
@@ -86,7 +89,7 @@ def _verdict(project: Workspace, host: str, setup: Setup | None, fired: list[dic
                 f"fix what `onward brief` reports, then use {title} again",
             )
     if not latest.keys() - {"end"}:
-        message = f"no hook has fired since setup: {_silence(project, host)}"
+        message = f"{_SILENT}: {_silence(project, host)}"
         return "failed", message, f"start {title} here, send a prompt and verify again"
     return "passed", f"hooks have fired: {', '.join(latest)}", ""
 
@@ -193,7 +196,8 @@ def _merging(project: Workspace) -> Found:
 def _hosts(project: Workspace) -> Found:
     for finding in verify(project):
         if finding.check in HOSTS:
-            yield finding.state, f"{finding.check}: {finding.message}", finding.fix
+            state = "warning" if finding.message.startswith(_SILENT) else finding.state
+            yield state, f"{finding.check}: {finding.message}", finding.fix
         else:
             yield "warning", finding.message, finding.fix  # Onward also works with no host
 

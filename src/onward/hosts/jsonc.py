@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 Path = Sequence[str | int]
 
 _TOKEN = re.compile(
-    r'(?P<blank>[\s\ufeff]+|//[^\r\n]*|/\*.*?\*/)|"(?:[^"\\\n]|\\.)*+"|[\w.+-]+|.',
+    r'(?P<blank>[\s\ufeff]+|//[^\r\n]*|/\*.*?\*/)|/\*.*|"(?:[^"\\\n]|\\.)*+"?|[\w.+-]+|.',
     re.DOTALL,
 )
 _CLOSERS = {"{": "}", "[": "]"}

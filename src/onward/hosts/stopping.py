@@ -30,7 +30,7 @@ def note_start(firing: Firing) -> None:
     from onward.project.reading import own_tasks
 
     if not firing.event.tool.endswith("_start") and not re.search(
-        r"\bonward( -\S+( \S+)?)* start\b", firing.event.command
+        r"\bonward( -\S+( \S+)?){0,4} start\b", firing.event.command
     ):
         return
     project, owners = firing.project(), firing.checkout.all("owner")

@@ -34,6 +34,8 @@ _SPELLINGS = {"check": "checks", "depends_on": "after", "dependencies": "after",
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _WORKED = ("completed", "in_progress")  # only `start`, `done` and importers set these
 _MAX_DEPTH = 12
+_TOO_DEEP = f"lists and keys are nested more than {_MAX_DEPTH} deep"
+_COMMENT = re.compile(r" +#[^\s#]")
 _QUOTE = "put text in quotes if it holds `: ` or ` #`, or starts with a symbol"
 
 
@@ -61,15 +63,23 @@ def load(text: str, problems: Problems) -> Any:
     if fenced := re.fullmatch(r"(?s)(\s*)```\w*(\r?\n.*\n)```\s*", text):  # as it was pasted from a reply
         text = fenced[1] + fenced[2]
     try:
-        if re.match(r'\s*\{\s*"', text):
+        if re.match(r'\s*(//.*\s*)?\{\s*["/]', text):
             return json.loads(text, object_pairs_hook=_without_repeats, parse_float=str)
         return _from_events(text, problems)
     except yaml.MarkedYAMLError as error:
         line, message, fix = error.problem_mark.line + 1 if error.problem_mark else 1, error.problem, _QUOTE
         if re.search("[\t\xa0]", "".join(text.splitlines()[line - 1 : line])):
             fix = "use plain spaces: this line has a tab or a no-break space"
-    except (ValueError, RecursionError, yaml.YAMLError) as error:
-        line, message, fix = getattr(error, "lineno", 1), str(error), "correct the syntax"
+    except json.JSONDecodeError as error:
+        line, message, fix = (
+            error.lineno,
+            error.msg,
+            "correct the JSON: it has no comments, and no comma before } or ]",
+        )
+    except RecursionError:
+        line, message, fix = 1, _TOO_DEEP, "see `onward guide proposals`"
+    except (ValueError, yaml.YAMLError) as error:
+        line, message, fix = 1, str(error), "correct the syntax"
     problem = Problem("bad-syntax", problems.origin, line, str(message), fix)
     raise OnwardError("bad-proposal", str(problem), fix, problems=[problem])
 
@@ -94,12 +104,14 @@ def _from_events(text: str, problems: Problems) -> Any:
             continue
         parent, is_scalar = stack[-1], isinstance(event, yaml.ScalarEvent)
         is_key = isinstance(parent, _Mapping) and key is None
-        if isinstance(event, yaml.AliasEvent) or len(stack) > _MAX_DEPTH or (is_key and not is_scalar):
+        if len(stack) > _MAX_DEPTH:
+            raise yaml.MarkedYAMLError(None, None, _TOO_DEEP, start)
+        if isinstance(event, yaml.AliasEvent) or (is_key and not is_scalar):
             raise yaml.MarkedYAMLError(None, None, "only text, lists and keys are read", start)
         if isinstance(event, yaml.ScalarEvent):
             value = None if not event.style and event.value in ("", "~", "null") else event.value
-            after = "".join(lines[end.line : end.line + 1])[end.column :]
-            if event.tag or event.anchor or (not event.style and re.match(r" +#[^\s#]", after)):
+            comment = _COMMENT.match("".join(lines[end.line : end.line + 1]), end.column)
+            if event.tag or event.anchor or (not event.style and comment):
                 problems.error(line, "bad-syntax", "YAML would drop part of this text", _QUOTE)
         else:
             stack.append(_Mapping(line) if isinstance(event, yaml.MappingStartEvent) else [])
@@ -156,7 +168,7 @@ def _value(key: str, value: object, default: object, place: str, line: int, prob
     if any(isinstance(each, (dict, list)) for each in items):
         problems.error(line, "bad-value", f"{place} must be text", _QUOTE)
     elif default is None:
-        return texts
+        return [text.strip() for text in texts]
     elif default is False and "".join(texts).lower() in _TRUTH:
         return _TRUTH["".join(texts).lower()]
     elif default is False:

@@ -9,6 +9,7 @@ from itertools import product
 from typing import NamedTuple
 
 from onward.bank.clauses import values
+from onward.base.globs import spelled_out
 from onward.base.markdown import code_spans
 from onward.plan.model import Task
 from onward.plan.view import Plan
@@ -73,7 +74,8 @@ class Scheduler:
         if writes != EVERYTHING:
             also = [*task.clauses.get("produces", ()), *task.clauses.get("tests", ())]
             writes = writes + [name.partition("::")[0] for name in also]
-        return Reach(writes, task.clauses.get("consumes") or _paths(said.get("contracts read", "")))
+        reads = task.clauses.get("consumes") or _paths(said.get("contracts read", ""))
+        return Reach(spelled_out(writes), spelled_out(reads))
 
 
 def overlap(first: str, second: str) -> bool:
@@ -95,7 +97,7 @@ def _segments(pattern: str) -> list[str]:
 
 def _may_agree(one: str, other: str) -> bool:
     """Whether one name can match both."""
-    ours, theirs = (re.split(r"[*?]|\[.*\]", each) for each in (one, other))
+    ours, theirs = (re.split(r"[*?]|\[(?:.*\]|.*)", each) for each in (one, other))
     if len(ours) == 1 or len(theirs) == 1:
         return fnmatchcase(one, other) or fnmatchcase(other, one)
     starts = ours[0].startswith(theirs[0]) or theirs[0].startswith(ours[0])

@@ -5,7 +5,7 @@ import re
 
 def without_commands(text: str) -> str:
     """`text` as GitHub's runner will only print it: titles and a check's output could pass for commands."""
-    return re.sub(r"(?m)^(\s*):(?=:)", r"\1: ", text).replace("##[", "## [")
+    return re.sub(r"(?m)^([^\S\n]*):(?=:)", r"\1: ", text).replace("##[", "## [")
 
 
 def annotation(level: str, path: str, line: int, title: str, message: str) -> str:

@@ -24,7 +24,7 @@ from onward.proof.testguard.model import (
 )
 
 _TESTS = {"Test", "ParameterizedTest", "RepeatedTest", "TestFactory", "TestTemplate"}
-_ASSERTS = r"(?:[\w.]*(?:Assert\w*|Mockito)\s*\.\s*)?(?:assert\w*|fail|verify\w*)\s*\("
+_ASSERTS = r"(?:[\w.]*(?:Assert\w{0,99}|Mockito)\s*\.\s*)?(?:assert\w*|fail|verify\w*)\s*\("
 
 
 def _opening(node: Node, group: Unit) -> Opening | None:
@@ -55,7 +55,7 @@ def _assertion(node: Node) -> Sequence[Node] | None:
         return inner(node)[:1]
     if node.type != "method_invocation" or not re.match(_ASSERTS, text(node)):
         return None
-    is_qualified = re.fullmatch(r"[\w.]*(?:Assert\w*|Mockito)", child(node, "object"))
+    is_qualified = re.fullmatch(r"[\w.]*(?:Assert\w{0,99}|Mockito)", child(node, "object"))
     return inner(node)[1:] if is_qualified else [node]
 
 

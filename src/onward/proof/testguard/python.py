@@ -38,9 +38,9 @@ def _opening(node: Node, group: Unit) -> Opening | None:
     parts = [*decorators, *(each for each in inner(definition) if each.type in ("parameters", "block"))]
     if definition.type == "class_definition":
         is_found = name.startswith("Test") or child(definition, "superclasses") not in ("", "()", "(object)")
-        is_found &= not re.search(r"(?m)^\s+def __init__\(self\)", text(definition)) or not name.startswith(
-            "Test"
-        )
+        is_found &= not re.search(
+            r"(?m)^[ \t]+def __init__\(self\)", text(definition)
+        ) or not name.startswith("Test")
         return Opening(name, TEST if is_found else DORMANT, parts, is_group=True, cases=cases)
     said = " ".join(map(text, decorators))
     if re.match(r"(?i)(?:async)?set_?up", name) or "autouse" in said:
@@ -104,12 +104,12 @@ def _swallows(node: Node) -> Node | None:
         broad = (
             each
             for each in handlers
-            if re.match(r"except\s*(?::|.*(?:Assertion|\bException|Base))", text(each))
+            if re.match(r"except\s*+(?::|.*(?:Assertion|\bException|Base))", text(each))
         )
         if any(not re.search(r"\braise\b|\bfail\(", text(each)) for each in broad):
             return node.child_by_field_name("body")
     elif node.type == "with_statement" and re.search(
-        r"suppress|aises\(.*(?:Assert|\bException)", text(inner(node)[0])
+        r"suppress|aises\(.{0,500}(?:Assert|\bException)", text(inner(node)[0])
     ):
         return node.child_by_field_name("body")
     return None

@@ -146,7 +146,7 @@ def _recipes(text: str, words: set[str]) -> dict[str, object]:
     parts: dict[str, str] = {}
     names: list[str] = []
     first: list[str] = []
-    for line in re.sub(r"(?m)^\s*#.*", "", text.replace("\\\n", " ")).split("\n"):
+    for line in re.sub(r"(?m)^[ \t]*#.*", "", text.replace("\\\n", " ")).split("\n"):
         if head := re.match(r"(?:export +|override +)?([^\s:=][^:=?+]*)(:(?!:?=)|[:?+]*=)(.*)", line):
             names, line = head[1].split(), head[3] + ";"
             first = first or (names if head[2] == ":" and line and names[0][0] != "." else [])
@@ -169,7 +169,7 @@ def _reached(bodies: Mapping[str, str], wanted: set[str]) -> list[str]:
 
 def _code(text: str) -> str:
     """Text without comments, spacing, or the punctuation that formatters change."""
-    return re.sub(r"(?m)^\s*(?:#|//|/?\*).*|[\s'\",;()]", "", text)
+    return re.sub(r"(?m)^[ \t]*(?:#|//|/?\*).*|[\s'\",;()]", "", text)
 
 
 def _whole(text: str, words: set[str]) -> dict[str, object]:
@@ -184,7 +184,9 @@ def _parts(pattern: str, text: str, words: set[str]) -> dict[str, object]:
     """Each match, under the name in its first group."""
     found: dict[str, object] = {}
     for match in re.finditer(pattern, text, re.MULTILINE):
-        found[match[1]] = f"{found.get(match[1], '')}{_code(re.sub(r'<version>.*</version>', '', match[0]))}"
+        found[match[1]] = (
+            f"{found.get(match[1], '')}{_code(re.sub(r'<version>[^<]*</version>', '', match[0]))}"
+        )
     return found
 
 
