@@ -21,7 +21,7 @@ from onward.cli.parsing import whole_parser
 
 OPERATIONS = {"os.rename", "os.remove", "os.truncate", "os.link", "sqlite3.connect", "subprocess.Popen"}
 PASSING = re.compile(
-    r"/\.(cache|sync|audit)/|/\.git/(?!config$|onward-audit)|/objects/(?!info/checkpoints)|/remote/|/onward/projects/.*/(setup|hooks)/|\.lock$|-tmp$"
+    r"/\.(cache|sync|audit)/|/\.git/(?!config$|onward-audit)|/objects/(?!info/checkpoints)|/remote/|/onward/projects/.*/(setup|hooks|audit-\w+)/|\.lock$|-tmp$"
 )
 CHECK_RECORD = re.compile(rb'(?m)^.*"event": ?"check".*\n')
 

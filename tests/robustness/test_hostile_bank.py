@@ -79,7 +79,7 @@ def test_no_file_leads_outside_or_hangs(grown, outside, kind):
 
 
 def test_linked_folders_are_not_entered(grown, outside):
-    inner = (".cache", ".audit", "notes", "tasks", "traces", "evidence", "docs", "evolution", "archetypes")
+    inner = (".cache", "notes", "tasks", "traces", "evidence", "docs", "evolution", "archetypes")
     for path in (*(f"onward/{name}" for name in inner), "docs", ".claude", ".beads", "backlog", "specs"):
         replace(grown, path, lambda place: place.symlink_to(outside))
     read_everything(grown, outside)

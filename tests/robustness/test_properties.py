@@ -5,6 +5,15 @@ import pytest
 
 import onward
 from onward.bank.merge import Merger
+from onward.base.config import parse_toml
+from onward.base.globs import matcher
+from onward.base.markdown import Document, code_spans
+from onward.hosts import jsonc
+from onward.memory import front
+from onward.plan.proposal_file import parse_proposal
+from onward.plan.waves import overlap
+from onward.proof import output
+from onward.proof.testguard import judge
 
 OPEN = ("pending", "in_progress", "blocked")
 # verb: the states that allow it, and the state that it leaves
@@ -65,6 +74,7 @@ def test_the_plan_behaves_like_a_simple_model(repo, seed):
 
 PIECES = [
     *"|||\n\n\n`-#*_[]():;>\\ \t\r\0\ufeff\x1e\u2028é",
+    *"{},\"'/&=@",
     "```",
     "---\n",
     "\n## ",
@@ -95,6 +105,9 @@ SAMPLES = {
     "memory-bank/goal.txt": "STATUS_ORDER: M01 -> M02?\nCOMMIT_POLICY: task\n",
     "docs/history/status-M00.md": "# M00\n\nOutcome: `completed`\nReview: `passed`\n\n"
     "## Status\n\n```\n| A | `[+]` |\n```\n",
+    "../CLAUDE.md": "Run `make test` or `npm run a`, and see [b](AGENTS.md#b), `onward/stages.md:1` and @c.md.\n\n"
+    "```sh\ncd onward && pytest -k a\n```\n",
+    "docs/archive-C01.md": "# Archive C01 - A\n\n**Coverage.** verified\n\n## Evidence\n\n| A | `AGENTS.md:1` |\n",
     "stages.md": "**Current stage.** STG-01\n\n## STG-01\n\n**Name.** A\n",
     "notes/a.md": "---\nkind: decision\ntags:\n  - a\ncites:\n  - AGENTS.md:1-2\n---\n# A\n\nSee [[b]] and [c](c.md).\n",
     "traces/a.md": "---\nstatus: open\n---\n# A\n\n## Orient\n\n- B\n",
@@ -127,3 +140,66 @@ def test_any_text_is_read_or_refused_with_a_cause(repo, seed):
             with suppress(onward.OnwardError):
                 answered += bool(verb())
     assert answered > 100
+
+
+def guarded(path):
+    return lambda text: judge({path: (PARSERS[path][0].encode(), text.encode())})
+
+
+def in_front_matter(text):
+    block = front.split(text)
+    assert front.edited(text, {}) == text or block.end < 0
+    return [front.value(block, entry) for entry in block.entries]
+
+
+def in_jsonc(text):
+    assert jsonc.get(added := jsonc.put(text, ["new"], [1]), ["new"]) == [1]
+    assert jsonc.get(jsonc.drop(added, ["new"])) == jsonc.get(text)
+
+
+def in_output(text):
+    assert "hunter2222" not in output.masked(f"{text}\npassword=hunter2222\n")
+    return output.ran_no_tests(text), output.signature("make", output.key_lines(text))
+
+
+def in_markdown(text):
+    assert str(document := Document(text)) == text
+    assert all(heading.at < heading.end <= len(document.lines) for heading in document.headings)
+    assert all(text[span.start] == text[span.end - 1] == "`" for span in code_spans(text))
+
+
+TESTS = {
+    "test_a.py": "import pytest\n@pytest.mark.parametrize('a', [1])\ndef test_a(a):\n    if a:\n        assert f(a) == 1\n",
+    "a.test.ts": "describe('a', () => { it.each([1])('b', (a) => { expect(f(a)).toBe(1) }) })\n",
+    "a_test.go": 'package a\nfunc TestA(t *testing.T) { t.Run("b", func(t *testing.T) { if f() != 1 { t.Fail() } }) }\n',
+    "a.rs": "#[cfg(test)]\nmod tests { #[test]\nfn a() { assert_eq!(f(), 1); } }\n",
+    "ATest.java": "class ATest { @Test void a() { assertEquals(1, f()); } }\n",
+    "pyproject.toml": '[tool.pytest.ini_options]\naddopts = "-q"\n',
+    "package.json": '{"scripts": {"test": "jest"}, "jest": {"bail": 1}}',
+    "setup.cfg": "[tool:pytest]\naddopts = -q\n",
+    "Makefile": "test: a\n\tpytest\n",
+}
+# By name: a sample, a function that reads it, and how that may refuse.
+PARSERS = {path: (text, guarded(path), ()) for path, text in TESTS.items()} | {
+    "front matter": (SAMPLES["notes/a.md"], in_front_matter, ValueError),
+    "JSON with comments": ('{\n  // a\n  "b": [1, "c",], /* d */\n  "e": {}\n}\n', in_jsonc, ValueError),
+    "TOML": (TESTS["pyproject.toml"], parse_toml, ValueError),
+    "output": ("Ran 0 tests in 0.1s\nE  assert 1\n2 passed in 1s\n", in_output, ()),
+    "Markdown": (SAMPLES["docs/history/status-M00.md"], in_markdown, ()),
+    "glob": ("src/**/[a-c]?.{ts,tsx}", lambda text: (matcher([text])("src/a.ts"), overlap(text, "a*/b")), ()),
+    "YAML proposal": (
+        "milestones:\n  - title: A\n    tasks: [B, {title: C}]\n",
+        parse_proposal,
+        onward.OnwardError,
+    ),
+    "JSON proposal": ('{"milestones": [{"title": "A", "tasks": ["B"]}]}', parse_proposal, onward.OnwardError),
+}
+
+
+@pytest.mark.parametrize("name", PARSERS)
+def test_each_parser_reads_any_text_or_refuses_it(name):
+    rng, (sample, read, refusal) = random.Random(name), PARSERS[name]
+    read(sample)
+    for _ in range(150):
+        with suppress(refusal):
+            read(mutated(rng, sample))

@@ -37,7 +37,7 @@ KINDS = {
     "note": Kind("text", ("Note",)),
 }
 
-MAX_PATHS, MAX_PATH_CHARACTERS = 500, 1000
+MAX_PATHS, MAX_PATH_CHARACTERS = 200, 1000
 PATH_LIMITS = f"a clause lists at most {MAX_PATHS} paths, of at most {MAX_PATH_CHARACTERS:,} characters each"
 
 _PATHS = {key for key, kind in KINDS.items() if kind.form == "paths"}

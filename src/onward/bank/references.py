@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from onward.bank.names import MILESTONE_ID, TASK_ID
 
-_MAX_RANGE = 1000
+_MAX_RANGE = 1000  # IDs from all the ranges of one list
 _PLAIN = re.compile(TASK_ID)
 _LINK = r"\[([^\[\]]*)\]\([^()]*\)"
 _NOTHING = r"(?i)(none|nothing|n/a|no)\b|[-–—\s]*$"
@@ -33,18 +33,18 @@ def references(text: str) -> References:
     for item in re.split(r"[,;，、&+]|->|→|\band\b|\bplus\b", text):
         item = item.strip(" .")
         bare = re.sub(f"^{_LEAD}", "", item)
-        if names := _names(bare):
+        if names := _names(bare, _MAX_RANGE - len(found.names)):
             found.names.extend(names)
         elif item and not re.fullmatch(r"(?i)accepted|reviewed|retired|closed|completed?|passed", item):
             found.unclear.append(item)
     return References(list(dict.fromkeys(found.names)), found.unclear)
 
 
-def _names(item: str) -> list[str]:
+def _names(item: str, room: int) -> list[str]:
     if re.search(r"(?i)\b(not|no|or|unless|if)\b", item):
         return []
-    if (span := re.match(_RANGE, item)) and 0 <= int(span[3]) - int(span[2]) < _MAX_RANGE:
-        return [f"{span[1]}{number:0{len(span[2])}}" for number in range(int(span[2]), int(span[3]) + 1)]
+    if (span := re.match(_RANGE, item)) and (numbers := range(int(span[2]), int(span[3]) + 1)):
+        return [f"{span[1]}{number:0{len(span[2])}}" for number in numbers] if len(numbers) <= room else []
     if re.match(_NAME, item):
         return [name.replace("/", ".") for name in re.findall(rf"(?:^|(?<=[0-9] )){_NAME}", item)]
     return [item] if re.fullmatch(_LOCAL, item) else []

@@ -67,7 +67,7 @@ class Change:
         except BaseException:
             recover(journal)
             raise
-        os.replace(journal + _DRAFT, journal)
+        system.patiently(os.replace, journal + _DRAFT, journal)
         for location, staged, _ in steps:
             _apply(location, staged)
         remove(journal)
@@ -102,7 +102,7 @@ def _steps(journal: str) -> Iterator[tuple[str, str | None, str | None]]:
 
 def _apply(location: str, staged: str | None) -> None:
     if staged:
-        os.replace(staged, location)
+        system.patiently(os.replace, staged, location)
     else:
         remove(location)
 

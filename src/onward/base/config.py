@@ -7,6 +7,9 @@ from typing import Any
 from onward.base.errors import OnwardError, did_you_mean
 
 FORMAT_VERSION = 1
+_MAX_NUMBER = 10**12
+_MAX_DOTS = 32  # tomllib's time and memory grow with the square of a key's parts
+_DEEP_KEY = rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{_MAX_DOTS}}}"""
 _KINDS = {
     bool: "true or false",
     int: "a whole number",
@@ -15,6 +18,20 @@ _KINDS = {
     list: "a list of quoted texts",
     dict: "a table",
 }
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    """Raises ValueError for what is not TOML, or is nested too deeply."""
+    import re
+    import tomllib
+
+    if deep := re.search(_DEEP_KEY, text):
+        line = text.count("\n", 0, deep.start()) + 1
+        raise ValueError(f"a key has more than {_MAX_DOTS} parts (at line {line})")
+    try:
+        return tomllib.loads(text.removeprefix("\ufeff"))
+    except RecursionError:
+        raise ValueError("lists or tables are nested too deeply") from None
 
 
 class Settings:
@@ -64,4 +81,6 @@ class Settings:
             fits = type(value) is kind or (kind is float and type(value) is int)
             if not fits or (kind is list and not all(isinstance(item, str) for item in value)):
                 raise self.invalid(f"{key} in {name} must be {_KINDS[kind]}")
+            if kind in (int, float) and not abs(value) < _MAX_NUMBER:
+                raise self.invalid(f"{key} in {name} must be a number below {_MAX_NUMBER:,}")
         return defaults | given

@@ -6,14 +6,20 @@ import os
 import stat
 from contextlib import suppress
 
+from onward.base import system
 from onward.base.errors import OnwardError
 
 MAX_BYTES = 32 * 1024 * 1024
+MAX_PATH = 4096
 
 
 def is_inside(root: str, path: str) -> bool:
     """Whether `path`, with its links followed, is `root` or below it. `root` has no links."""
-    return _is_below(root, _resolved(root, path))
+    return _is_path(path) and _is_below(root, _resolved(root, path))
+
+
+def _is_path(path: str) -> bool:
+    return len(path) <= MAX_PATH and "\0" not in path
 
 
 def _resolved(root: str, path: str) -> str:
@@ -32,6 +38,9 @@ def _is_below(root: str, location: str) -> bool:
 
 def locate(root: str, path: str) -> str:
     """The real location of `path`, which must be below `root`."""
+    if not _is_path(path):
+        fix = f"give at most {MAX_PATH:,} characters, and no NUL"
+        raise OnwardError("bad-path", f"{path[:60]!r} cannot be a path", fix)
     if not _is_below(root, location := _resolved(root, path)):
         raise OnwardError(
             "outside-repository",
@@ -95,9 +104,9 @@ def stage(location: str, staged: str, data: bytes, mode: int = 0o666, *, durable
 def write_atomic(location: str, data: bytes, mode: int = 0o666) -> None:
     """Replace a file in one step. `mode` applies only when it is new."""
     stage(location, staged := staging_place(location), data, mode)
-    os.replace(staged, location)
+    system.patiently(os.replace, staged, location)
 
 
 def remove(location: str) -> None:
     with suppress(FileNotFoundError):
-        os.unlink(location)
+        system.patiently(os.unlink, location)

@@ -6,7 +6,7 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from onward import __version__
@@ -14,6 +14,7 @@ from onward.bank.layout import repository_root
 from onward.base import git
 from onward.base.errors import OnwardError
 from onward.base.files import read_located
+from onward.base.prerequisites import require_git, require_sqlite
 from onward.base.text import counted, some
 from onward.base.userdirs import common_git_dir
 from onward.hosts import automemory, kit, merging
@@ -139,17 +140,15 @@ def _program(project: Workspace) -> Found:
 
 def _git(project: Workspace) -> Found:
     version = git.ask(project.start_folder, "--version")
+    require_git(version)
     if version and (root := repository_root(project.start_folder)):
         git.git(root, "rev-parse", "--git-dir")  # git may refuse it, as it does another user's
     yield ("passed", version, "") if version else ("failed", "git is not on PATH", "install git")
 
 
 def _search(project: Workspace) -> Found:
-    with closing(sqlite3.connect(":memory:")) as database:
-        if ("ENABLE_FTS5",) in database.execute("PRAGMA compile_options"):
-            yield "passed", f"SQLite {sqlite3.sqlite_version} with FTS5", ""
-        else:
-            yield "failed", "this Python's SQLite has no FTS5", "install Onward with another Python"
+    require_sqlite()
+    yield "passed", f"SQLite {sqlite3.sqlite_version} with FTS5", ""
 
 
 def _bank(project: Workspace) -> Found:

@@ -13,6 +13,7 @@ from onward.views.proof import checked_view, done_view, started_view
 from onward.views.recall import recalled_view
 from onward.views.tasks import headline
 
+MAX_CHARACTERS = 1_000_000
 _TEXT, _FLAG = {"type": "string"}, {"type": "boolean"}
 _TEXTS = {"type": "array", "items": _TEXT}
 _KINDS = _TEXT | {"enum": ["fact", "decision", "lesson", "directive", "handoff"]}
@@ -43,6 +44,8 @@ class Tool(NamedTuple):
         known = self.schema["properties"]
         for name in given.keys() - known.keys():
             raise UsageError(f"{name} is not an input.{did_you_mean(name, known)}", f"use {', '.join(known)}")
+        if len(str(given)) > MAX_CHARACTERS:
+            raise UsageError(f"the input has more than {MAX_CHARACTERS:,} characters", "shorten it")
         for error in Draft202012Validator(self.schema).iter_errors(given):
             raise UsageError(": ".join([*map(str, error.path), error.message]), "correct the input")
         return given

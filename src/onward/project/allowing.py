@@ -6,13 +6,13 @@ Without this, an agent could add a task whose check is any command, and run it p
 from __future__ import annotations
 
 import json
-import tomllib
 from contextlib import nullcontext, suppress
 
 from onward.bank.harnesses import harnesses
 from onward.bank.layout import CONFIG, TECH_STACK
 from onward.bank.status import StatusReader
 from onward.base import git
+from onward.base.config import parse_toml
 from onward.base.errors import OnwardError
 from onward.base.files import read_located, write_atomic
 from onward.base.markdown import Document
@@ -67,7 +67,7 @@ def _committed(project: Workspace, task: Task | None) -> set[str]:
     stack = project.bank.path(TECH_STACK)
     commands = {harness.command for harness in harnesses(Document(at_head(stack)), stack)[0]}
     with suppress(ValueError, TypeError, AttributeError):
-        entries = tomllib.loads(at_head(project.bank.path(CONFIG)).removeprefix("\ufeff")).get("check", [])
+        entries = parse_toml(at_head(project.bank.path(CONFIG))).get("check", [])
         commands.update(entry.get("command", "") for entry in entries)
     for row in StatusReader(Document(at_head(task.path)), task.path, task.milestone).rows() if task else ():
         commands.update(row.clauses.get("check", []), row.clauses.get("metric", []))

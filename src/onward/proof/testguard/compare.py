@@ -24,18 +24,22 @@ _HAZARDS = {
 
 def compare(sources: Versions, declared: Sequence[Sequence[str]]) -> list[Finding]:
     """`declared` holds the (glob, test name) pairs that may change."""
+    try:
+        return _compare(sources, declared)
+    except RecursionError:
+        if len(sources) == 1:
+            return [Finding("test", "too-large", path, 0, "nested too deeply to compare") for path in sources]
+        return [finding for path, pair in sources.items() for finding in compare({path: pair}, declared)]
+
+
+def _compare(sources: Versions, declared: Sequence[Sequence[str]]) -> list[Finding]:
     readers: tuple[list[Reader], list[Reader]] = ([], [])
-    found = []
     for path, pair in sources.items():
         family = family_of(path)
         assert family
-        try:
-            read = [(side, Reader(family, path, source)) for side, source in enumerate(pair) if source]
-        except RecursionError:
-            found.append(Finding("test", "too-large", path, 0, "nested too deeply to compare"))
-            continue
-        for side, reader in read:
-            readers[side].append(reader)
+        for side, source in zip(readers, pair, strict=True):
+            if source:
+                side.append(Reader(family, path, source))
     helpers = {name for side in readers for reader in side for name in reader.asserting_helpers}
     unchanged = _unchanged(*readers)
     old, new = ([unit for reader in side for unit in reader.finish(helpers, unchanged)] for side in readers)
@@ -47,7 +51,7 @@ def compare(sources: Versions, declared: Sequence[Sequence[str]]) -> list[Findin
             for glob, wanted in declared
         )
 
-    return found + [finding for unit, finding in _Comparison(old, new).findings() if not is_declared(unit)]
+    return [finding for unit, finding in _Comparison(old, new).findings() if not is_declared(unit)]
 
 
 def _unchanged(old: list[Reader], new: list[Reader]) -> set[Hashable]:

@@ -77,14 +77,11 @@ def _mark(node: Node) -> str | None:
         target = child(node, "left")
         is_off = target.endswith("__test__") and child(node, "right") != "True"
         return SKIP if is_off else TRICK if re.search(r"\.(?:assert[A-Z]\w*|raises|fail)$", target) else None
-    is_called = node.parent is not None and node.parent.type == "call"
-    if node.type == "call" or (
-        node.type in ("attribute", "identifier") and not is_called and _is_applied(node)
-    ):
+    if node.type in ("call", "attribute", "identifier"):
         name = child(node, "function") or text(node)
         if name in _EXITS:
             return TRICK if child(node, "arguments") in ("()", "(0)") else None
-        if "kip" in name or "ail" in name:
+        if ("kip" in name or "ail" in name) and (node.type == "call" or _is_applied(node)):
             is_runners = "." not in name or re.match(r"pytest|unittest|mark|self|cls", name)
             if is_runners and re.search(_SKIPS, name):
                 return SKIP
@@ -94,8 +91,9 @@ def _mark(node: Node) -> str | None:
 
 def _is_applied(node: Node) -> bool:
     """A mark needs no call as a decorator, when raised, or as `pytest.mark.NAME`."""
-    is_bare = node.parent is not None and node.parent.type in ("decorator", "raise_statement")
-    return is_bare or (node.type == "attribute" and child(node, "object").endswith("mark"))
+    around = parent.type if (parent := node.parent) else ""
+    is_marker = node.type == "attribute" and child(node, "object").endswith("mark")
+    return around in ("decorator", "raise_statement") or (is_marker and around != "call")
 
 
 def _swallows(node: Node) -> Node | None:

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from onward.base.config import parse_toml
 from onward.base.text import some
 from onward.proof.checks import Check
 from onward.proof.pins import Finding
@@ -87,10 +88,8 @@ def _flat(prefix: str, value: object) -> dict[str, object]:
 
 
 def _toml(keys: Sequence[str], text: str, words: set[str]) -> dict[str, object]:
-    import tomllib
-
     found: dict[str, object] = {}
-    document = tomllib.loads(text)
+    document = parse_toml(text)
     for key in keys or document:
         value: Any = document
         for part in key.split("."):
