@@ -169,7 +169,7 @@ def in_markdown(text):
 
 
 TESTS = {
-    "test_a.py": "import pytest\n@pytest.mark.parametrize('a', [1])\ndef test_a(a):\n    if a:\n        assert f(a) == 1\n",
+    "test_a.py": "@pytest.mark.parametrize('a', [1])\ndef test_a(a):\n    if a:\n        assert f(a) == 1\n",
     "a.test.ts": "describe('a', () => { it.each([1])('b', (a) => { expect(f(a)).toBe(1) }) })\n",
     "a_test.go": 'package a\nfunc TestA(t *testing.T) { t.Run("b", func(t *testing.T) { if f() != 1 { t.Fail() } }) }\n',
     "a.rs": "#[cfg(test)]\nmod tests { #[test]\nfn a() { assert_eq!(f(), 1); } }\n",

@@ -174,7 +174,8 @@ def _touch(firing: Firing) -> Answer | None:
 def _reply(firing: Firing) -> None:
     from onward.hosts.stopping import is_question
 
-    firing.session.put("asking", value=is_question(firing.event.text("text")))
+    text = firing.event.text("text")
+    firing.session.put("asking", value=not text or is_question(text))  # a reply that was not read may ask
 
 
 def _stop(firing: Firing) -> Answer | None:

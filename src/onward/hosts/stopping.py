@@ -55,7 +55,7 @@ def _may_stop(firing: Firing) -> bool:
     was_held = payload.get("stop_hook_active") or payload.get("loop_count")
     was_cut_short = payload.get("status") in ("aborted", "error")
     # Cursor sends the reply in an event of its own, and not to the hooks that it borrows from Claude Code.
-    was_asking = firing.session.all("asking").get("", event.is_borrowed)
+    was_asking = firing.session.all("asking").get("", event.host == "cursor")
     is_asking = is_question(event.text("last_assistant_message", "prompt_response"))
     return bool(
         was_held or was_cut_short or was_asking or is_asking or event.text("permission_mode") == "plan"
