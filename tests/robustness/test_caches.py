@@ -24,7 +24,7 @@ DAMAGE = {
 
 def test_each_reader_answers_the_same_when_all_that_it_keeps_is_damaged(grown):
     def answer(door):
-        return re.sub(r"M\d\d\.\w+|[\d.]+", "0", door())  # new IDs, ranks and times differ
+        return re.sub(r"M\d\d\.\w+|[\da-f]{12,}|[\d.]+", "0", door())  # new IDs, ranks and times differ
 
     def note_use(event, arguments):
         if event in ("open", "sqlite3.connect") and re.search(r"/\.cache/|/hooks/", str(arguments[0])):
