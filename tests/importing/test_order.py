@@ -108,7 +108,8 @@ def test_backlog_settings_give_the_folder_the_states_and_the_order(repo):
     repo.write("pm/work/docs/tasks/doc-1.md", "---\ntitle: On tasks\n---\nA guide.\n")
     assert repo.json("import")["sources"] == [{"format": "backlog-md", "path": "pm/work"}]
     project, done = run(repo, "backlog-md")
-    assert (done.tasks, done.notes, done.remarks) == ({"pending": 4, "in_progress": 1, "completed": 1}, 1, [])
+    assert (done.tasks, done.notes) == ({"pending": 4, "in_progress": 1, "completed": 1}, 1)
+    assert '"building" as in progress, "shipped" as completed' in done.remarks[0]
     assert ready(project) == ["now", "soon", "dragged", "idea"]
     assert "status: Building" in project.task("task-5").notes
 

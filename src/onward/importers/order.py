@@ -44,9 +44,6 @@ def dependencies(new: dict[str, Item], old: Mapping[str, Task], harvest: Harvest
             edges[waiter].remove(awaited)
             if awaited in stated[waiter]:
                 drop(waiter, [awaited], "would close a cycle")
-            else:  # it takes the other's place in the line
-                earlier = map(key_of, new[awaited].follows)
-                edges[waiter] += [name for name in earlier if name != waiter and name not in edges[waiter]]
     return edges
 
 

@@ -5,6 +5,7 @@ import re
 from glob import escape
 from typing import Any
 
+from onward.base.text import clip
 from onward.importers.formats.adr import standing
 from onward.importers.harvest import Group, Harvest, Item, listed, state_of, stem, text_of
 
@@ -23,6 +24,11 @@ def configured(harvest: Harvest) -> list[str]:
 def read(harvest: Harvest, folder: str) -> None:
     config = _config(harvest, harvest.files(folder, "config.y*ml") or harvest.files("", _ROOT_CONFIG))
     states = _states(config)
+    if states:
+        taken = ", ".join(
+            f'"{clip(status, 40)}" as {state.replace("_", " ")}' for status, state in states.items()
+        )
+        harvest.remarks.append(f"{folder}: its own statuses are read by their order: {taken}")
     priorities = [each.lower() for each in listed(config.get("priorities"))] or ["high", "medium", "low"]
     items = []
     # An archived task's ID may have been used again, and references mean the later task.

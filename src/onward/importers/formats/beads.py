@@ -14,7 +14,7 @@ from onward.importers.harvest import Harvest, Item, listed, text_of, urgency
 
 PLACES = (".beads",)
 _EXPORTS = ("issues.jsonl", "beads.jsonl", "backup/issues.jsonl")
-MARKS = (*_EXPORTS, "dolt")
+MARKS = (*_EXPORTS, "*dolt")
 
 Row = dict[str, Any]
 

@@ -39,18 +39,25 @@ def read(harvest: Harvest, folder: str) -> None:
 
 def _in_steps(items: list[Item]) -> Iterator[Item]:
     """Open numbered tasks go in order, but for neighbours in one section that are marked [P], for parallel."""
+    later = {
+        item.id for item in items if item.is_open and not item.parent and re.search(r"/T\d[^/]*$", item.id)
+    }
     before: list[str] = []
     step: list[str] = []
     shared = None  # the section, while the step can take more tasks
     for item in items:
-        if item.is_open and not item.parent and re.search(r"/T\d[^/]*$", item.id):
+        if item.id not in later:
+            yield item
+        elif later.intersection(item.after):  # it waits for a task further down, so it holds up none
+            yield item._replace(follows=tuple(step))
+        else:
             section = item.fields["section"] if "[P]" in item.title else None
             if section is None or section != shared or len(step) == _STEP:
                 before, step = step, []
             shared = section
             step.append(item.id)
-            item = item._replace(follows=before)
-        yield item
+            yield item._replace(follows=before)
+        later.discard(item.id)
 
 
 def _awaited(text: str, feature: str) -> list[str]:

@@ -30,7 +30,9 @@ def read(harvest: Harvest, folder: str) -> None:
     harvest.groups[workspace] = Group(title_of(files.get("plan.md", "").removeprefix(_FOCUSED)) or workspace)
     board = next((name for name in MARKS[:2] if name in files), None)
     if board:
-        harvest.items += _board(Document(files[board]), f"{folder}/{board}", workspace, files)
+        harvest.items += (rows := list(_board(Document(files[board]), f"{folder}/{board}", workspace, files)))
+        if not rows:
+            harvest.remarks.append(f"{folder}/{board}: no table has a Task and a Status column, and a row")
     elif files.get("plan.md", "").lstrip().startswith(_FOCUSED):
         harvest.items.append(_focused(harvest, f"{folder}/plan.md", workspace, files))
     for name, text in files.items():
