@@ -148,27 +148,31 @@ def test_spec_kit_tasks_go_in_order_but_for_parallel_ones(repo):
     waits = {name: [titles[each] for each in project.task(name).after] for name in ("T004", "T005")}
     assert waits == {"T004": ["a", "c"], "T005": ["f", "d"]} and done.remarks == []
     assert ready(project) == ["[P] a", "[P] c"]
+    repo.text("cancel", "T006", "Not needed")
+    repo.write("specs/001-a/tasks.md", repo.read("specs/001-a/tasks.md") + "- [ ] T007 g\n")
+    repo.text("import", "spec-kit", "--apply")
+    assert repo.task("T007")["after"] == []
 
 
 def test_spec_kit_tasks_written_as_headings(repo):
     repo.write(
         "specs/001-a/tasks.md",
-        "# Tasks: A\n\n## Setup\n\n### T001: Make it ✅\n\nAll of it.\n\n### [X] T002 - Lint\n\n"
+        "# Tasks: A\n\n## Setup\n\n### T001: Make it ✅\n\nAll of it.\n\n- [ ] Works\n\n### [X] T002 - 2 linters\n\n"
         "### T003 [P] Model\n\n**Status**: In progress\n\n### Task T004: View\n\n- [x] Draw\n\n"
-        "### T005 Join\n\nDepends on T003.\n\n- [x] Left\n- [ ] Right\n\n"
+        "### T005 Join\n\n**Dependencies**: T001\n\n- [x] Left\n- [ ] Right\n\n"
         "## T006-T007 Polish\n\n### T006 Notes\n\n- [ ] T006 Tidy\n",
     )
     project, _ = run(repo, "spec-kit")
     found = [project.task(f"T00{number}") for number in range(1, 7)]
     assert [(task.title, task.state) for task in found] == [
         ("Make it", "completed"),
-        ("Lint", "completed"),
+        ("2 linters", "completed"),
         ("[P] Model", "in_progress"),
         ("View", "completed"),
         ("Join", "pending"),
         ("Tidy", "pending"),
     ]
-    assert len(found[4].after) == 2 and ready(project) == []
+    assert len(found[4].after) == 3 and ready(project) == []
     assert "All of it." in repo.read(project.show("T001").brief)
 
 

@@ -21,18 +21,18 @@ def dependencies(new: dict[str, Item], old: Mapping[str, Task], harvest: Harvest
         field = f"depends on what {why}"
         new[key] = item._replace(fields={**item.fields, field: [*item.fields.get(field, ()), *names]})
 
-    known: dict[str, Item | Task] = {**old, **new}
+    states = {key: task.state for key, task in old.items()} | {key: item.state for key, item in new.items()}
+    dead = {key for key, state in states.items() if state in ("cancelled", "historical")}
     stated: Edges = {}
     for key, item in new.items():
         named = list(dict.fromkeys(map(key_of, item.after)))
-        if missing := [name for name in named if name not in known]:
+        if missing := [name for name in named if name not in states]:
             drop(key, missing, "is not in the source")
-        named = [name for name in named if name in known]
-        if item.is_open and (dead := [name for name in named if known[name].state == "cancelled"]):
-            drop(key, dead, "was cancelled")
-            named = [name for name in named if known[name].state != "cancelled"]
-        stated[key] = named
-    edges = _with_implied(new, known, stated)
+        if withdrawn := [name for name in named if name in dead and item.is_open]:
+            drop(key, withdrawn, "was cancelled")
+        dropped = {*missing, *withdrawn}
+        stated[key] = [name for name in named if name not in dropped]
+    edges = _with_implied(new, stated, dead)
     for key, names in edges.items():
         if len(names) > _MAX_AWAITED:
             drop(key, names[:-_MAX_AWAITED], "would not fit in its row")
@@ -47,13 +47,16 @@ def dependencies(new: dict[str, Item], old: Mapping[str, Task], harvest: Harvest
     return edges
 
 
-def _with_implied(new: dict[str, Item], known: Mapping[str, Item | Task], stated: Edges) -> Edges:
+def _with_implied(new: dict[str, Item], stated: Edges, dead: set[str]) -> Edges:
     """An item also waits for what it follows. An open parent waits for its children, and they for what it does."""
-    own = {key: [*stated[key], *map(key_of, item.follows)] for key, item in new.items()}
+    own = {
+        key: stated[key] + [name for name in map(key_of, item.follows) if name not in dead]
+        for key, item in new.items()
+    }
     edges = {key: list(names) for key, names in own.items()}
     parents = {key: key_of(item.parent) for key, item in new.items() if item.parent and item.is_open}
     for key, parent in parents.items():
         if parent in new and parent != key and new[parent].is_open:
             edges[key] += [name for name in own[parent] if parents.get(name) != parent]
             edges[parent] += [] if parent in stated[key] else [key]
-    return {key: [name for name in dict.fromkeys(names) if name in known] for key, names in edges.items()}
+    return {key: list(dict.fromkeys(names)) for key, names in edges.items()}

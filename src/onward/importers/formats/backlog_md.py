@@ -7,7 +7,7 @@ from typing import Any
 
 from onward.base.text import clip
 from onward.importers.formats.adr import standing
-from onward.importers.harvest import Group, Harvest, Item, listed, state_of, stem, text_of
+from onward.importers.harvest import Group, Harvest, Item, listed, state_of, stem, text_of, with_fields
 
 PLACES = ("backlog", ".backlog")
 MARKS = ("tasks/*.md", "completed/*.md", "drafts/*.md")
@@ -46,7 +46,7 @@ def read(harvest: Harvest, folder: str) -> None:
         name = text_of(fields.pop("id", "")) or named
         title = text_of(fields.pop("title", "")) or titled.replace("-", " ") or name
         if "milestones" in shelves:
-            harvest.groups[name.lower()] = Group(title, body, path)
+            harvest.groups[name.lower()] = Group(title, with_fields(body, fields), path)
         elif "decisions" in shelves:
             parts = standing(text_of(fields.get("status")), title)
             harvest.note(path, body, name, fields, aliases=[name], **parts)

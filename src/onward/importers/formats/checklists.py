@@ -14,7 +14,8 @@ _BOX = re.compile(r"(\s*)(?:[-*+]|\d+[.)])\s+\[([ xX~/!-]?)\]\s+(?=\S)")
 _LABEL = re.compile(r"[*`\[]*(T\d+(?:\.\d+)*[a-z]?\d*)\b[*`\]:.]*\s*")
 _MARK = r"\[([ xX~/!-])\]|✅|✓|✔|\((?i:done|completed?)\)"
 _HEADING = re.compile(
-    r"(?:(?i:task) )?[*`\[]*(T\d++(?:\.\d+)*+[a-z]?+)\b[*`\]]*+(?!\s*(?:[-–,&+]|and|to)\s*T?\d)[\s:.–—-]*"
+    r"(?:(?i:task) )?[*`\[]*(T\d++(?:\.\d+)*+[a-z]?+)\b[*`\]]*+"
+    r"(?![-–]\d|\s*(?:[-–,&+]|and|to)\s*T\d)[\s:.–—-]*"  # not the first of several IDs
 )
 _STATUSES = {"x": "done", "~": "in progress", "/": "in progress", "!": "blocked", "-": "cancelled"}
 _TITLE = 200
@@ -34,12 +35,12 @@ def checklist(text: str, path: str, group: str) -> Checklist:
     taken: set[int] = set()
     sections = {heading.at: heading for heading in document.headings}
     headed = _task_headings(document)
-    section, owner, owned_until = "", "", 0
+    section, owned_until = "", 0
     above: list[tuple[int, str]] = []
     for at, line in document.unfenced():
         if at in headed:
-            items.append(item := _headed_item(document, headed[at], f"{path}:{at + 1}", group, section))
-            owner, owned_until, above = item.id, headed[at].end, []
+            items.append(owner := _headed_item(document, headed[at], f"{path}:{at + 1}", group, section))
+            owned_until, above = headed[at].end, []
             taken.update(range(at, owned_until))
         elif at in sections:
             section, above = sections[at].title if at >= owned_until else section, []
@@ -57,7 +58,9 @@ def checklist(text: str, path: str, group: str) -> Checklist:
         item = Item(
             name, clip(title, _TITLE), status, f"{path}:{at + 1}", body, group, fields={"section": section}
         )
-        items.append(item._replace(parent=above[-1][1] if above else owner if at < owned_until else ""))
+        if at < owned_until:  # a box that was left empty does not reopen a finished task
+            item = item._replace(parent=owner.id, status=status if owner.is_open else owner.status)
+        items.append(item._replace(parent=above[-1][1]) if above else item)
         above.append((depth, name))
     return Checklist(items, "".join(line for at, line in enumerate(document.lines) if at not in taken))
 

@@ -12,7 +12,7 @@ PLACES = ("specs",)
 MARKS = ("*/tasks.md", "*/spec.md")
 _STEP = 25  # tasks at most, since each waits for all of the step before
 _AFTER = re.compile(
-    r"(?i)\b(?:depends on|blocked by):?((?:[\s,&+/]*(?:and\s+)?T\d+[a-z]?(?:\s*[-–]\s*T\d+)?)+)"
+    r"(?i)\b(?:depends on|dependencies|blocked by)[*:]*((?:[\s,&+/]*(?:and\s+)?T\d+[a-z]?(?:\s*[-–]\s*T\d+)?)+)"
 )
 
 
