@@ -162,6 +162,13 @@ def test_an_accept_that_was_killed_leaves_nothing_for_other_work_to_be_proven_on
     assert (dispatching.sweep(project).removed, repo.read("a.txt")) == ([first], "second try")
 
 
+def test_sweep_finishes_a_removal_that_was_cut_short(crew):
+    _, place = sent(crew)
+    (place.root / ".git").unlink()
+    assert not crew.repo.json("dispatch", "sweep", "--release")["unclaimed"]
+    assert not place.root.exists() and len(crew.repo.git("worktree", "list").splitlines()) == 1
+
+
 def test_accept_takes_only_the_subagents_work_after_the_history_was_rewritten(crew):
     repo = crew.repo
     repo.write("regretted.txt", "")
@@ -198,3 +205,11 @@ def test_a_folder_that_was_listed_before_still_shows_a_new_protected_file(crew, 
     options = {"command": crew.options[1], "sandbox": "none", "allow_unsandboxed_shell": True}
     assert onward.open(crew.repo.root).run(no_review=True, **options).exit_code == 0
     assert not (crew.repo.root / "deep/er/AGENTS.md").exists()
+
+
+def test_a_parallel_run_names_the_task_that_it_leaves_to_the_user(crew):
+    task = crew.task("a")
+    crew.repo.text("start", task)
+    crew.repo.write("a.txt", "begun")
+    for named in ((), (task,)):
+        assert task in run(crew, "--parallel", "2", "--allow-dirty", *named, exit_code=3)["message"]

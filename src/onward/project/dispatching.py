@@ -17,7 +17,7 @@ from onward.plan.waves import Scheduler
 from onward.project import claiming, editing, proving, reading, subtrees
 from onward.project.suggestions import keep_suggestion
 from onward.project.workspace import Workspace
-from onward.project.worktrees import checks_of_finished, subjects_of
+from onward.project.worktrees import checks_of_finished, remove_remains, subjects_of
 from onward.proof.checkouts import redirected
 from onward.proof.evidence import Record
 
@@ -167,6 +167,7 @@ def sweep(project: Workspace, *, release: bool = False) -> Swept:
     for name in silent:
         claiming.release(project, name)
     out = outstanding(project)
+    remove_remains(project.root, os.path.join(project.root, subtrees.FOLDER), [each.worktree for each in out])
     spare = [name for name in subtrees.names(project) if name not in {each.task.id for each in out}]
     removed = [name for name in spare if subtrees.remove_if_spare(project, name)]
     return Swept(

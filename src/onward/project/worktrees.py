@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Container, Iterable
 from contextlib import suppress
 
 from onward.base.files import write_atomic
@@ -13,6 +13,7 @@ from onward.base.git import git, split
 from onward.base.system import folder_entries
 from onward.project.standing import finished_work
 from onward.project.workspace import Workspace
+from onward.proof.checkouts import other_checkouts
 from onward.proof.checks import Check, own_checks
 
 _PACKAGES = ("node_modules", "vendor")
@@ -52,6 +53,14 @@ def remove_worktree(root: str, location: str) -> None:
         os.unlink(os.path.join(location, ".git"))  # first, or what a crash leaves would look like work
     shutil.rmtree(location, ignore_errors=True)
     git(root, "worktree", "remove", "--force", "--force", location, check=False)
+
+
+def remove_remains(root: str, folder: str, spared: Container[object]) -> None:
+    """Finish the removals in `folder` that a crash has cut short."""
+    for location in other_checkouts(root):
+        is_unused = os.path.dirname(location) == folder and location not in spared
+        if is_unused and not os.path.exists(os.path.join(location, ".git")):
+            remove_worktree(root, location)
 
 
 def subjects_of(evidence_files: Iterable[str]) -> set[str]:

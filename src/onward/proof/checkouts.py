@@ -15,7 +15,7 @@ _NEW_PATH = r"((?:^|[;&|(\n]|\benv\s|\bexport\s)\s*(?:\w+=\S*\s+)*PYTHONPATH=)"
 
 def redirection(root: str, module_path: str = "") -> dict[str, str]:
     """The variables with which any Python imports the project from `root`. A lone checkout needs none."""
-    if not (others := _others(root)):
+    if not (others := other_checkouts(root)):
         return {}
     return {
         "ONWARD_CHECKOUTS": os.pathsep.join([root, *others]),
@@ -33,7 +33,7 @@ def redirected(root: str, command: str) -> str:
     return f'export {words}${{PYTHONPATH:+{separator}"$PYTHONPATH"}}; {command}'
 
 
-def _others(root: str) -> list[str]:
+def other_checkouts(root: str) -> list[str]:
     """The repository's other checkouts, found without starting git."""
     if not (common := common_git_dir(root)) or not os.path.isdir(folder := os.path.join(common, "worktrees")):
         return []

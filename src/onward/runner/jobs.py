@@ -139,7 +139,8 @@ def _commit(site: Site, subject: str, message: str) -> str | None:
     if not (paths := [path for path in paths if path not in private]):
         return None
     commit = repository.prepare_commit(root, parent, paths, message, run.surroundings.filters)
-    run.meter.add(commits=0 if job.get("commit") else 1)
-    run.receipt.intend(subject, "committing", commit=commit)
+    with run.receipt.lock:
+        run.meter.add(commits=0 if job.get("commit") else 1)
+        run.receipt.intend(subject, "committing", commit=commit)
     repository.land_commit(root, parent, commit)
     return commit

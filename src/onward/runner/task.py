@@ -31,8 +31,9 @@ def work_task(site: Site, name: str) -> Result:
     if name not in run.receipt.jobs:
         run.meter.require("tasks", "commits", "seconds", "requests", "tokens", "cost")
         _require_authority(site, task := site.project.task(name))
-        run.meter.add(tasks=1)
-        jobs.begin(site, name, "task", run.options.model, was_begun=task.state == "in_progress")
+        with run.receipt.lock:  # so that no save has the count without the job
+            run.meter.add(tasks=1)
+            jobs.begin(site, name, "task", run.options.model, was_begun=task.state == "in_progress")
     if run.receipt.jobs[name]["step"] != "shelving":
         _attempt(site, name)
     task = site.project.task(name)

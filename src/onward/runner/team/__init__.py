@@ -90,9 +90,7 @@ class Team:
             elif not os.path.isdir(lane.root):
                 lane.drop("its worktree is gone")
             else:
-                remove(
-                    os.path.join(worktrees.own_git_dir(lane.root), "index.lock")
-                )  # of a git that was killed
+                remove(f"{worktrees.own_git_dir(lane.root)}/index.lock")  # of a git that was killed
                 settle_custody(self.mainline.project(lane.root), "undo", self.run.say)
                 # Work that is ready may have landed already, which its lane will see.
                 if self.mainline.take(subject, lane.root) or lane.state.get("result"):
@@ -116,11 +114,8 @@ class Team:
                 if is_taken and choice in self._choices(view, subject):
                     self.allowance -= kind == "task"
                     with self.receipt.lock:
-                        self.lanes[subject] = {
-                            "root": root,
-                            "kind": kind,
-                            "reported": len(self.receipt.results),
-                        }
+                        reported = len(self.receipt.results)
+                        self.lanes[subject] = {"root": root, "kind": kind, "reported": reported}
                         self.receipt.save()
                     self._launch(subject, is_new=is_new)
                 elif is_taken:
@@ -157,9 +152,12 @@ class Team:
 
     def _ending(self) -> Stop:
         view = self.mainline.view()
-        if choosing.workable(view, self.scope):
+        if passed_over := [task.id for task in choosing.workable(view, self.scope)]:
             self.run.meter.require("tasks")
-        stop = choosing.ending(view, self.scope, self._stuck())
+            cause = "they overlap a task in another worktree, or were begun in your uncommitted files"
+            stop = Stop("blocked", f"not worked, since {cause}: {some(passed_over)}", "onward status")
+        else:
+            stop = choosing.ending(view, self.scope, self._stuck())
         return self.mainline.ending(stop, self.scope)
 
     def _stuck(self) -> dict[str, str]:
@@ -239,6 +237,7 @@ class Team:
             lambda claim: os.path.dirname(claim.checkout) == self.folder and claim.subject not in self.lanes
         )
         kept = {lane["root"] for lane in self.lanes.values()}
+        worktrees.remove_remains(self.mainline.root, self.folder, kept)
         for name in os.listdir(self.folder) if os.path.isdir(self.folder) else ():
             if (root := os.path.join(self.folder, name)) not in kept:
                 worktrees.remove_worktree(self.mainline.root, root)
