@@ -137,10 +137,12 @@ def test_the_oldest_real_bank_keeps_every_task(bare, corpus):
     assert project.bank.folder == "tabilet" and project.plan().problems() == []
 
 
-def test_the_merge_driver_follows_the_bank(old):
+def test_the_audit_and_the_merge_driver_follow_the_bank(old):
     old.write(".gitattributes", "*.png binary\n")
     old.text("setup", "git", "--yes")
+    old.text("audit", "enable")
     old.text("upgrade", "--apply")
     assert old.git("check-attr", "merge", "tabilet/memory-bank/milestone.md").endswith(": onward")
     assert old.git("check-attr", "merge", "tabilet/evidence/M02.1.jsonl").endswith(": union")
     assert old.read(".gitattributes") == "*.png binary\n"
+    assert old.json("audit", "status")["enabled"]
