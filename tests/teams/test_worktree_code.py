@@ -34,23 +34,26 @@ def install(repo, environment, monkeypatch, *, by_finder=False):
 
 
 @pytest.mark.parametrize(
-    ("sandbox", "place", "by_finder"),
+    ("sandbox", "place", "by_finder", "python"),
     [
-        ("none", "outside", False),
-        ("none", "outside", True),
-        ("bubblewrap", "outside", False),
-        ("bubblewrap", ".venv", False),
+        ("none", "outside", False, "python -I"),
+        ("none", "outside", True, "{environment}/bin/python"),
+        ("bubblewrap", "outside", True, "python"),
+        ("bubblewrap", ".venv", False, ".venv/bin/python"),
     ],
 )
-def test_a_parallel_run_proves_the_worktrees_code(crew, tmp_path, monkeypatch, sandbox, place, by_finder):
+def test_a_parallel_run_proves_the_worktrees_code(
+    crew, tmp_path, monkeypatch, sandbox, place, by_finder, python
+):
     if sandbox != "none" and not shutil.which("bwrap"):
         pytest.skip("bubblewrap is not installed")
     environment = crew.repo.root / place if place == ".venv" else tmp_path / place
     packages = install(crew.repo, environment, monkeypatch, by_finder=by_finder)
-    before = (packages / "project.pth").read_text()
-    task = crew.task("a", f"echo 'VALUE = 2' > src/answer/__init__.py; {IS_TWO} || exit 1", check=IS_TWO)
+    before = {file: file.read_text() for file in packages.glob("*.p*")}
+    check = IS_TWO.replace("python", python.format(environment=environment))
+    task = crew.task("a", f"echo 'VALUE = 2' > src/answer/__init__.py; {check} || exit 1", check=check)
     crew.repo.text("run", "--parallel", "2", "--no-review", *crew.options, "--sandbox", sandbox)
-    assert crew.repo.task(task)["proof"] == "proven" and (packages / "project.pth").read_text() == before
+    assert crew.repo.task(task)["proof"] == "proven" and before == {file: file.read_text() for file in before}
 
 
 def test_done_in_any_worktree_tests_its_own_code_though_the_check_sets_a_path(crew, tmp_path, monkeypatch):

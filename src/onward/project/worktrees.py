@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 import shutil
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Collection, Container, Iterable, Mapping
 from contextlib import suppress
 
-from onward.base.files import write_atomic
+from onward.base.files import is_inside, write_atomic
 from onward.base.git import git, split
 from onward.base.system import folder_entries
 from onward.project.standing import finished_work
@@ -45,7 +46,24 @@ def fill(root: str, location: str) -> None:
         source, target = os.path.join(root, path), os.path.join(location, path)
         is_toolchain = os.path.basename(path) in _PACKAGES or os.path.isfile(f"{source}/pyvenv.cfg")
         if is_toolchain and os.path.isdir(os.path.dirname(target)) and not os.path.lexists(target):
-            _transplant(source, target, root, location)
+            _transplant(source, target, {root: location})
+
+
+def copy_environments(root: str, location: str, path: str) -> dict[str, str]:
+    """Give a worktree its own copy, beside it, of each environment on `path` that leads into `root` from outside.
+
+    Returns the new place of each of those, and of `root`.
+    """
+    moves = {root: location}
+    for prefix in dict.fromkeys(os.path.dirname(each.rstrip("/")) for each in path.split(os.pathsep)):
+        is_apart = not (is_inside(root, prefix) or is_inside(prefix, location))
+        if os.path.isfile(f"{prefix}/pyvenv.cfg") and is_apart:
+            installed = glob.glob(f"{glob.escape(prefix)}/lib/*/site-packages/*")
+            if any(_rewritten(each, {root: location}) for each in installed):
+                moves[prefix] = f"{location}.venv{len(moves)}"
+                shutil.rmtree(moves[prefix], ignore_errors=True)
+                _transplant(prefix, moves[prefix], moves)
+    return moves
 
 
 def remove_worktree(root: str, location: str) -> None:
@@ -74,20 +92,31 @@ def checks_of_finished(project: Workspace, subjects: Collection[str]) -> list[Ch
     return own_checks(dict.fromkeys(commands), project.settings(), project.bank.home)
 
 
-def relocated(text: str, root: str, location: str) -> str:
-    """`text` with each path in the checkout `root` turned into the same in `location`."""
-    return re.sub(rf"(?<![\w./-]){re.escape(root)}(?![\w.-])", lambda _: location, text)
+def relocated(text: str, moves: Mapping[str, str]) -> str:
+    """`text` with each path at or below a key of `moves` turned into the same in its new place."""
+    places = "|".join(map(re.escape, sorted(moves, key=len, reverse=True)))
+    return re.sub(rf"(?<![\w./-])(?:{places})(?![\w.-])", lambda found: moves[found[0]], text)
 
 
-def _transplant(source: str, target: str, root: str, location: str) -> None:
-    """Files are shared by hard link. What names `root` is rewritten, or checks would test its code."""
+def _rewritten(location: str, moves: Mapping[str, str]) -> bytes:
+    """What a script or an install's file must become, if it names a place that moves."""
+    if (
+        not re.search(_LOCATING, location)
+        or not os.path.isfile(location)
+        or os.path.getsize(location) > _LARGEST_SCRIPT
+    ):
+        return b""
+    with open(location, "rb") as file:
+        text = os.fsdecode(file.read())
+    return b"" if "\0" in text or (moved := relocated(text, moves)) == text else os.fsencode(moved)
+
+
+def _transplant(source: str, target: str, moves: Mapping[str, str]) -> None:
+    """Files are shared by hard link. What names an old place is rewritten, or checks would test the code there."""
 
     def copy(old: str, new: str) -> None:
-        if re.search(_LOCATING, new[len(target) :]) and os.path.getsize(old) < _LARGEST_SCRIPT:
-            with open(old, "rb") as file:
-                text = os.fsdecode(file.read())
-            if "\0" not in text and (moved := relocated(text, root, location)) != text:
-                return write_atomic(new, os.fsencode(moved), os.stat(old).st_mode & 0o777)
+        if content := _rewritten(old, moves):
+            return write_atomic(new, content, os.stat(old).st_mode & 0o777)
         try:
             return os.link(old, new)
         except OSError:
@@ -100,7 +129,7 @@ def _transplant(source: str, target: str, root: str, location: str) -> None:
             pair = os.path.join(old, entry.name), os.path.join(new, entry.name)
             with suppress(OSError):  # what cannot be read is nothing that a check reads
                 if entry.is_symlink():
-                    os.symlink(relocated(os.readlink(pair[0]), root, location), pair[1])
+                    os.symlink(relocated(os.readlink(pair[0]), moves), pair[1])
                 elif entry.is_file():
                     copy(*pair)
                 elif entry.is_dir() and entry.name != "__pycache__" and os.access(pair[0], os.R_OK):

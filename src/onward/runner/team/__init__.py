@@ -191,14 +191,15 @@ class Team:
             worktrees.fill(self.mainline.root, root)
             Custody(self.mainline.project(root).bank).forget()  # of an earlier worktree in this place
         main, given = self.mainline.root, self.run.surroundings
+        moves = worktrees.copy_environments(main, root, given.environment.get("PATH", ""))
         environment = given.environment | {
-            name: worktrees.relocated(given.environment[name], main, root)
+            name: worktrees.relocated(given.environment[name], moves)
             for name in given.environment.keys() & _SEARCH_PATHS
         }
         sandbox = choose_sandbox(self.run.options, environment)
         for variables in (sandbox.variables, environment):
             variables |= redirection(root, variables.get("PYTHONPATH", ""))
-        obeyed = [worktrees.relocated(each, main, root) for each in given.obeyed]
+        obeyed = [worktrees.relocated(each, moves) for each in given.obeyed]
         self.furnished[root] = self.run._replace(
             sandbox=sandbox,
             surroundings=given._replace(environment=environment, obeyed=obeyed),
