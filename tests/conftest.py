@@ -20,7 +20,8 @@ def isolated(tmp_path_factory, monkeypatch):
         if name.startswith(OUTSIDE) and name not in ("ONWARD_CORPUS", "ONWARD_RECALL_EVAL"):
             monkeypatch.delenv(name)
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each command compiles its modules
-    monkeypatch.setenv("HOME", str(home))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(home))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
     return home

@@ -27,7 +27,7 @@ class Repo:
             env=os.environ | (env or {}),
             input=input,
             capture_output=True,
-            text=True,
+            encoding="utf-8",
             timeout=300,
         )
 

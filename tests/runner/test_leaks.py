@@ -1,10 +1,13 @@
 """Credentials that a worker or a server must not be given. Each is a dummy that the test made."""
 
 import json
+import os
 
 import pytest
 from scripted_api import Model, say, shell
 from support import Repo
+
+from onward.runner.sandbox import bubblewrap as sandbox
 
 both = pytest.mark.parametrize("provider", ["openai", "anthropic"])
 
@@ -28,6 +31,20 @@ def test_no_git_settings_show_a_credential(shop, model, tmp_path):
     assert seen[0] == "origin\thttps://[masked]@example.invalid/x.git (fetch)" and seen[2].startswith(
         "## main"
     )
+
+
+def test_of_the_installed_packages_only_those_on_path_are_shown(shop, model, tmp_path, monkeypatch):
+    disk = Repo(tmp_path / "disk")
+    for package in ("linked", "listed", "service"):
+        disk.write(f"opt/{package}/bin/tool", "")
+        disk.write(f"opt/{package}/share/data", f"{package}\n")
+    disk.write("links/other", "")
+    (disk.root / "links/tool").symlink_to(disk.root / "opt/linked/bin/tool")
+    monkeypatch.setattr(sandbox, "_PACKAGES", f"{disk.root}/opt")
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{disk.root}/links:{disk.root}/opt/listed/bin")
+    shop.task()
+    model.script += [shell(f"cat {disk.root}/opt/*/share/data > a.txt"), say("Done.")]
+    assert shop.run().exit_code == 0 and shop.repo.read("a.txt").split() == ["linked", "listed"]
 
 
 @both

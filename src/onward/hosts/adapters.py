@@ -19,7 +19,6 @@ class Event:
     def __init__(self, host: str, payload: Json) -> None:
         self.payload = payload
         self.host = _true_host(host, payload)
-        self.is_borrowed = self.host != host
         self.name = self.text("hook_event_name") or _unnamed(payload)
         self.moment = _MOMENTS.get(self.name.lower(), "")
         self.session = self.text("session_id", "conversation_id", "sessionId")

@@ -19,18 +19,8 @@ from onward.runner.receipt import run_folder
 from onward.runner.sandbox.shell import Mount, Sandbox, failure_of, project_mounts
 from onward.runner.territory import Territory, within
 
-_SYSTEM = (
-    "/usr",
-    "/bin",
-    "/sbin",
-    "/lib",
-    "/lib32",
-    "/lib64",
-    "/opt",
-    "/nix/store",
-    "/snap",
-    "/sys/devices/system",
-)
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/snap", "/sys/devices/system")
+_PACKAGES = "/opt"  # it has services with their secrets too, so only what PATH leads to is shown
 # The parts of /etc that programs need. The rest has passwords, keys and services' settings.
 _ETC = """alternatives ld.so passwd group nsswitch.conf hosts localtime timezone os-release mime.types protocols
 services fonts java python perl ruby php R gcc clang maven crypto-policies ca-certificates debian_version"""
@@ -61,7 +51,8 @@ class Bubblewrap(Sandbox):
         status = os.path.join(run_folder(territory.root), f"sandbox-{os.urandom(4).hex()}.json")
         limits = f"ulimit -c 0; ulimit -d {self.options.max_memory * 1024}"
         launcher = [*system.shell(f'{limits}; exec "$@" 9>"$0"'), status]
-        mounts = self._words(project_mounts(territory))
+        is_in_sight = territory.origin and within(territory.origin.root, (*_SYSTEM, _PACKAGES))
+        mounts = self._words([*(_origin(territory) if is_in_sight else ()), *project_mounts(territory)])
         ended = threading.Event()
         threading.Thread(target=self._watch, args=(status, ended), daemon=True).start()
         try:
@@ -74,12 +65,9 @@ class Bubblewrap(Sandbox):
 
     def escort(self, territory: Territory, arguments: list[str]) -> list[str]:
         own = [Mount("read", place, place) for place in (user_state(), user_data()) if os.path.isdir(place)]
-        if origin := territory.origin:  # read-only, and its secrets as hidden as the worktree's
-            covers = [each for each in project_mounts(origin) if each.source != each.target]
-            own += [Mount("read", origin.root, origin.root), *covers]
         # The program needs its own permission rules.
         hidden = [path for path in territory.hidden if not path.endswith("settings.local.json")]
-        mounts = self._words([*own, *project_mounts(territory._replace(hidden=hidden))])
+        mounts = self._words([*own, *_origin(territory), *project_mounts(territory._replace(hidden=hidden))])
         # Root needs this one capability to start a sandbox of its own, as Codex does.
         nesting = ["--cap-add", "CAP_SETFCAP"] if system.user_and_group()[0] == 0 else []
         host = ["--dev-bind", "/", "/", "--proc", "/proc", *_LIFETIME, *nesting]
@@ -96,7 +84,7 @@ class Bubblewrap(Sandbox):
         settings = [f"/etc/{name}" for name in os.listdir("/etc") if _is_needed(name)]
         words += _read_only([*_SYSTEM, *settings, "/etc/ssl/certs"])
         blank = dict.fromkeys(["/tmp", "/dev/shm", "/var/tmp", home if home != "/" else "/tmp"])
-        words += [word for place in blank for word in (*size, "--tmpfs", place)]  # the home may be in /opt
+        words += [word for place in blank for word in (*size, "--tmpfs", place)]  # the home may be in /usr
         wanted = [*self._toolchains(home), *self.readable]
         return words + _read_only(each for each in wanted if within(each, blank) or not within(each, _SYSTEM))
 
@@ -108,6 +96,7 @@ class Bubblewrap(Sandbox):
         folders = [
             each.rstrip("/") for each in self.variables.get("PATH", "").split(":") if each.startswith("/")
         ]
+        yield from _packages(folders, home)
         # A virtual environment's interpreter is a link to another installation.
         pythons = [os.path.realpath(os.path.join(each, "python")) for each in folders]
         homes = [os.path.dirname(each) for each in pythons if "/bin/py" in each and os.path.isfile(each)]
@@ -149,6 +138,28 @@ class Bubblewrap(Sandbox):
             if len(family) > self.options.max_processes:
                 return True
         return pages * mmap.PAGESIZE > self.options.max_memory << 20
+
+
+def _origin(territory: Territory) -> list[Mount]:
+    """The checkout that a worktree was made from: read-only, and its secrets as hidden as the worktree's."""
+    if not (origin := territory.origin):
+        return []
+    covers = [each for each in project_mounts(origin) if each.source != each.target]
+    return [Mount("read", origin.root, origin.root), *covers]
+
+
+def _packages(folders: list[str], home: str) -> Iterator[str]:
+    """Each folder in `_PACKAGES` that holds one of `folders`, or the target of a link in one."""
+    places = list(folders)
+    for folder in dict.fromkeys(map(os.path.realpath, folders)):
+        with suppress(OSError):
+            places += [os.path.realpath(each) for each in os.scandir(folder) if each.is_symlink()]
+        places.append(folder)
+    for place in places:
+        if place.startswith(f"{_PACKAGES}/"):
+            package = f"{_PACKAGES}/{place.removeprefix(f'{_PACKAGES}/').partition('/')[0]}"
+            if not within(home, [package]):
+                yield package
 
 
 def _read_only(places: Iterable[str]) -> list[str]:
