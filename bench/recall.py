@@ -51,7 +51,7 @@ def time_store(folder, count):
     def row(label, command, target=None, **options):
         report(label, measure(command, root, **options), target)
 
-    def hook(label, prompt, target=None):
+    def hook(label, prompt, target=None, **options):
         event = {"hook_event_name": "UserPromptSubmit", "cwd": str(root), "prompt": prompt}
 
         def forgetful(number):  # a note is shown once in a session
@@ -63,6 +63,7 @@ def time_store(folder, count):
             forgetful,
             target,
             stdin=json.dumps(event | {"session_id": f"s{next(sessions)}"}),
+            **options,
         )
 
     def cold(number):
@@ -76,12 +77,12 @@ def time_store(folder, count):
     print(f"{count:,} notes, 1,000 tasks")
     row("cold index", cold, 150 if count == 5000 else None, runs=2)
     row("recall, anchors rechecked", [ONWARD, "recall", question], 7 if count == 5000 else None)
-    row("recall, 1,000 words", [ONWARD, "recall", " ".join(texts[:17])])
-    row("recall after an edit", edited)
+    row("recall, 5,000 words", [ONWARD, "recall", " ".join(texts[:84])], runs=3)
+    row("recall after an edit", edited, runs=3)
     target = 6 if count > 5000 else 4.5
     hook("with notes", question, target)
     hook("silent", "How long should I boil an egg for a runny yolk?", target)
-    hook("1,000 words", ". ".join(texts[:17]))
+    hook("5,000 words", ". ".join(texts[:84]), runs=3)
     row("brief", [ONWARD, "brief"])
 
 

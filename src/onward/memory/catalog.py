@@ -39,6 +39,7 @@ CREATE TABLE notes(path PRIMARY KEY, name, id COLLATE NOCASE, kind, status, dorm
 CREATE INDEX notes_by_name ON notes(name);
 CREATE INDEX notes_by_id ON notes(id);
 CREATE INDEX notes_by_kind ON notes(kind);
+CREATE INDEX notes_to_tidy ON notes(length, status, dormant, kind, disputed, digest);
 CREATE INDEX linking_notes ON notes(path) WHERE targets NOTNULL;
 CREATE TABLE edges(path, relation, target COLLATE NOCASE);
 CREATE INDEX edges_by_path ON edges(path);
@@ -56,7 +57,7 @@ class Shelf:
         self.store = store
         self._refusals: dict[str, Problem] = {}
         sources = [self._source(source, scan) for source, scan in scans.items()]
-        self.index = Index(store.bank.root, store.bank.cache, f"{name}-2", _SCHEMA, sources, _count)
+        self.index = Index(store.bank.root, store.bank.cache, f"{name}-3", _SCHEMA, sources, _count)
         self.query = self.index.query
         store.bank.settle()
         self.index.refresh()

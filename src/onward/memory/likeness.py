@@ -20,7 +20,7 @@ _WORD = r"[^\W\u2e80-\ud7ff]+|\w"  # CJK is written without spaces, so each char
 _RARE_WORDS, _NEIGHBOURS = 16, 16
 _CANDIDATES, _FEW = 8, 30
 _COMPARED = f"{ACTIVE} AND kind != 'handoff'"
-_AMONG = "digest IN (SELECT value FROM json_each(?))"
+_AMONG = "rowid IN (SELECT rowid FROM notes WHERE digest IN (SELECT value FROM json_each(?)))"
 
 
 def words(text: str) -> frozenset[str]:

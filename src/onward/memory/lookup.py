@@ -13,9 +13,9 @@ from onward.memory.notes import Note
 _CANDIDATES = 8
 
 
-def at(catalog: Catalog, paths: Collection[str]) -> list[Note]:
+def at(catalog: Catalog, paths: Collection[str], where: str = "1") -> list[Note]:
     """The notes with these paths, as people see them."""
-    where = "store = ? AND path IN (SELECT value FROM json_each(?))"
+    where = f"{where} AND store = ? AND path IN (SELECT value FROM json_each(?))"
     return [
         note
         for store in (shelf.store for shelf in catalog.shelves)

@@ -53,7 +53,8 @@ def findings(project: Workspace) -> list[Problem]:
 
 def pressing(found: list[Problem], catalog: Catalog) -> list[Problem]:
     """Leave out what is to be expected of whole documents that were written for another tool."""
-    tagged = catalog.find("instr(data, '\"imported\"')") if found else ()
+    excusable = {each.path for each in found if each.rule in _OF_DOCUMENTS}
+    tagged = lookup.at(catalog, excusable, "instr(data, 'imported')")
     imported = {note.path for note in tagged if "imported" in note.tags}
     return [each for each in found if not (each.path in imported and each.rule in _OF_DOCUMENTS)]
 
@@ -94,8 +95,10 @@ def upkeep(project: Workspace, catalog: Catalog) -> Iterator[Problem]:
     cited = {packed: unpacked(packed) for (packed,) in rows}
     seen = sightings(project.root, chain.from_iterable(cited.values()))
     changed = [packed for packed, anchors in cited.items() if any(seen[each].change for each in anchors)]
-    at_fault = f"(disputed != '' OR length > ? OR anchors IN (SELECT value FROM json_each(?))) AND {ACTIVE}"
-    for note in catalog.find(at_fault, longest, json.dumps(changed)):
+    at_fault = "rowid IN (SELECT rowid FROM notes WHERE disputed != '' OR length > ?1)"
+    stale = " OR anchors IN (SELECT value FROM json_each(?2))"
+    given = (longest, json.dumps(changed)) if changed else (longest,)
+    for note in catalog.find(f"({at_fault}{stale * bool(changed)}) AND {ACTIVE}", *given):
         seen |= sightings(project.root, [each for each in note.anchors if each not in seen])  # just written
         found = [seen[anchor] for anchor in note.anchors]
         changes = list(dict.fromkeys(each.change for each in found if each.change))
