@@ -5,9 +5,12 @@ import sqlite3
 
 import pytest
 
+import onward
 from onward.base import process, system
 from onward.base.errors import OnwardError
 from onward.base.prerequisites import require_git, require_sqlite
+from onward.proof.tree import Worktree
+from onward.proof.undoing import snapshot_of
 
 
 @pytest.fixture
@@ -60,3 +63,10 @@ def test_a_git_or_sqlite_that_is_too_old_is_named(monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
     with pytest.raises(OnwardError, match="too old"):
         require_sqlite()
+
+
+def test_a_tree_is_read_back_with_names_that_git_would_quote(repo):
+    repo.write('café "1"\t.txt', "text\n")
+    worktree = Worktree(onward.open(repo.root).bank)
+    snapshot = worktree.snapshot(keep=True)
+    assert snapshot_of(worktree, snapshot.tree).files.items() >= snapshot.files.items()

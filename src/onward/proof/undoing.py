@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 
 from onward.base.errors import OnwardError
@@ -87,8 +88,8 @@ def check_out(worktree: Worktree, old: str, new: str) -> None:
 
 
 def snapshot_of(worktree: Worktree, tree: str) -> Snapshot:
-    listed = worktree.git("ls-tree", "-r", "-z", "--format=H %(objectmode) %(objectname) 0%x09%(path)", tree)
-    return Snapshot(listed, tree)
+    listed = worktree.git("ls-tree", "-r", "-z", tree)  # its `--format` would quote names, even with `-z`
+    return Snapshot(re.sub(rb"(\d+) \w+ (\w+)(\t[^\0]*\0)", rb"H \1 \2 0\3", listed), tree)
 
 
 def merged(worktree: Worktree, present: str | None, base: str | None, wanted: str | None) -> str | None:
