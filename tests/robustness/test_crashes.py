@@ -122,7 +122,7 @@ def test_a_kill_or_a_full_disk_leaves_the_old_files_or_the_new(world, case, monk
         is_whole = left == new if is_same_run else shape(left) == shape(new)
         if not case.stepwise:
             assert left == old or is_whole, (differing(left, old), differing(left, new))
-        elif is_same_run:
+        else:
             assert not [name for name in differing(left, old) if left.get(name) == b""]
         if shape(left) not in tried:
             tried.append(shape(left))

@@ -139,6 +139,15 @@ def test_a_committed_cache_is_never_opened(grown, outside):
     read_everything(grown, outside)
 
 
+def test_a_link_into_gits_folder_is_neither_read_nor_written(world):
+    world.write(".git/hooks/pre-commit", hook := f"# Totals {SECRET}\n")
+    for path in ("onward/evidence/M02.1.jsonl", "onward/notes/linked.md"):
+        (world.root / path).symlink_to("../../.git/hooks/pre-commit")
+    assert SECRET not in world.do("recall", "totals")
+    assert "outside-repository" in world.call("start", "M02.1").output
+    assert world.read(".git/hooks/pre-commit") == hook
+
+
 def test_records_of_the_wrong_shape_stop_nothing(world, outside):
     world.rows("| M02.1 A | `[~]` | |", "| M02.2 B | `[+]` | |", "| M02.3 C | `[!]` | |", milestone="M02")
     events = (

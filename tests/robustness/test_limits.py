@@ -32,7 +32,7 @@ PATHS = [f"src/{number}.py" for number in range(201)]
         (lambda: parse_toml("a = " + "[" * LONG), "too deeply"),
         (lambda: parse_proposal("a: " + "[" * 13 + "]" * 13), "12 deep"),
         (lambda: parse_proposal('{"a": ' + "[" * LONG), "12 deep"),
-        (lambda: matcher(["{a,b}" * 7]), "100 patterns"),
+        (lambda: matcher(["{a,b}" * 8]), "200 patterns"),
         (lambda: read_text("/", "a/" * 2049), "cannot be a path"),
         (lambda: read_text("/", "a\0"), "cannot be a path"),
         (
@@ -49,6 +49,7 @@ def test_a_refusal_names_the_limit(read, limit):
 
 def test_too_many_paths_are_neither_written_nor_taken_for_no_scope(world):
     assert "200 paths" in world.call("add", "Wide", *(f"--scope={path}" for path in PATHS)).output
+    assert "200 paths" in world.call("add", "Wide", *["--scope", "{a,b}" * 7] * 2).output
     world.rows(f"| M02.1 Wide | `[ ]` | Check: `true`; Scope: {', '.join(PATHS)} |", milestone="M02")
     error = json.loads(world.call("done", "M02.1").output)["error"]
     assert error["code"] == "unreadable-clause" and "200 paths" in error["message"]

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from onward.base.errors import OnwardError
+from onward.base.globs import choices_in
 from onward.base.markdown import as_code, code_spans
 from onward.base.text import one_line
 
@@ -72,7 +73,7 @@ def key_of(label: str) -> str | None:
 def is_too_much(key: str, items: Sequence[str]) -> bool:
     """Paths are matched against one another and against every changed file, so their number is bounded."""
     return key in _PATHS and (
-        len(items) > MAX_PATHS or any(len(item) > MAX_PATH_CHARACTERS for item in items)
+        sum(map(choices_in, items)) > MAX_PATHS or any(len(item) > MAX_PATH_CHARACTERS for item in items)
     )
 
 

@@ -28,7 +28,10 @@ def _resolved(root: str, path: str) -> str:
     for name in path.split("/"):
         location += os.sep + name
         if name in ("", ".", "..") or "\\" in name or ":" in name or os.path.islink(location):
-            return os.path.realpath(os.path.join(root, path))
+            real = os.path.realpath(os.path.join(root, path))
+            # Git's folder holds credentials and code that git runs, so a link into it counts as leading out.
+            is_gits = ".git" in real.removeprefix(root).lower().split(os.sep)
+            return "" if is_gits and ".git" not in path.split("/") else real
     return location
 
 
@@ -67,8 +70,8 @@ def read_located(location: str, name: str) -> str | None:
             raise OnwardError("unreadable-file", f"{name} is not a regular file", "replace it with one")
         if status.st_size > MAX_BYTES:
             raise OnwardError("file-too-large", f"{name} is larger than {MAX_BYTES >> 20} MiB", "split it")
-        with open(location, encoding="utf-8", newline="") as file:
-            return file.read()
+        with open(location, "rb", buffering=0) as file:
+            return file.readall().decode()
     except (FileNotFoundError, NotADirectoryError):
         return None
     except UnicodeDecodeError:

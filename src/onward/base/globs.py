@@ -11,7 +11,8 @@ from fnmatch import fnmatchcase
 from onward.base.errors import OnwardError
 from onward.base.files import is_inside
 
-MAX_CHOICES = 100
+MAX_CHOICES = 200
+_CHOICES = r"\{([^{},]*,[^{}]*)\}"
 
 
 def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
@@ -24,16 +25,24 @@ def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
     return lambda path: any(_matches(segments, path.split("/")) for segments in parsed)
 
 
+def choices_in(pattern: str) -> int:
+    """How many patterns its braces give, or some number past `MAX_CHOICES`."""
+    count = 1
+    for choices in re.findall(_CHOICES, pattern) if "{" in pattern else ():
+        count = min(count * (choices.count(",") + 1), MAX_CHOICES + 1)
+    return count
+
+
 def spelled_out(patterns: Iterable[str]) -> list[str]:
     """The patterns, with one for each choice in braces."""
     found = []
     for pattern in patterns:
-        first, *rest = re.split(r"\{([^{},]*,[^{}]*)\}", pattern) if "{" in pattern else [pattern]
+        if choices_in(pattern) > MAX_CHOICES:
+            message = f"the braces in {pattern[:60]} give more than {MAX_CHOICES} patterns"
+            raise OnwardError("bad-glob", message, "use a wildcard")
+        first, *rest = re.split(_CHOICES, pattern) if "{" in pattern else [pattern]
         spelled = [first]
         for choices, after in zip(rest[::2], rest[1::2], strict=True):
-            if len(spelled) * (choices.count(",") + 1) > MAX_CHOICES:
-                message = f"the braces in {pattern[:60]} give more than {MAX_CHOICES} patterns"
-                raise OnwardError("bad-glob", message, "use a wildcard")
             spelled = [start + choice.strip() + after for start in spelled for choice in choices.split(",")]
         found += spelled
     return found

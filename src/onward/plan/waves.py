@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from itertools import product
 from typing import NamedTuple
 
-from onward.bank.clauses import values
+from onward.bank.clauses import is_too_much, values
 from onward.base.globs import spelled_out
 from onward.base.markdown import code_spans
 from onward.plan.model import Task
@@ -106,4 +106,6 @@ def _may_agree(one: str, other: str) -> bool:
 
 def _paths(text: str) -> list[str]:
     listed = [span.code.strip() for span in code_spans(text)] or values("scope", text)
+    if is_too_much("scope", listed):
+        return EVERYTHING
     return [path for path in listed if path.lower() != "none"]
