@@ -31,7 +31,7 @@ def _resolved(root: str, path: str) -> str:
             real = os.path.realpath(os.path.join(root, path))
             # Git's folder holds credentials and code that git runs, so a link into it counts as leading out.
             is_gits = ".git" in real.removeprefix(root).lower().split(os.sep)
-            return "" if is_gits and ".git" not in path.split("/") else real
+            return "" if is_gits and ".git" not in path.replace(os.sep, "/").split("/") else real
     return location
 
 
