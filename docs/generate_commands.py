@@ -32,11 +32,13 @@ def describe(parser, name):
             else:
                 word = {"?": "[{}]", "*": "[{}...]", "+": "{}..."}.get(action.nargs, "{}").format(value)
                 usage.append(word)
+            if action.required and action.option_strings:
+                usage.append(word)
             if action.help:
                 rows.append(f"- `{word}`: {action.help % vars(action)}")
     parts = [f"### `{' '.join(usage)}`", parser.description.strip(), "\n".join(rows)]
     own = "".join(f"\n{part}\n" for part in parts if part)
-    return own + "".join(describe(verb, f"{name} {word}") for word, verb in verbs.items())
+    return own + "".join(describe(verb, f"{name} {word}") for word, verb in verbs.items() if verb.description)
 
 
 def page():

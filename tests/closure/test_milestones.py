@@ -328,3 +328,13 @@ def test_closing_names_the_waivers_that_it_leaves(repo):
     repo.text("done", task)
     onward.open(repo.root).record(task, {"event": "waiver", "reason": "A test was renamed"})
     assert f"in `onward inbox`: {task}" in repo.text("milestone", "close", "--reviewed")
+
+
+def test_a_blocking_finding_reaches_the_next_context(repo, project):
+    review(project, "M01", ["P2: the total ignores tax", "P3: a typo"])
+    said = repo.text("brief")
+    assert "P2: the total ignores tax" in said and "typo" not in said
+    assert repo.text("milestone", "review").endswith("Next: onward milestone review M01 --clean\n")
+    repo.write("cart.txt", "2\n")
+    review(project, "M01")
+    assert "tax" not in repo.text("brief")

@@ -65,3 +65,10 @@ def test_the_python_api_has_the_same_verbs(repo):
     assert project.done().task.proof == "proven" == repo.task(task.id)["proof"]
     with pytest.raises(onward.OnwardError, match="no bank"):
         onward.open(repo.root.parent)
+
+
+def test_a_noun_that_lists_takes_the_verb_list(repo):
+    before = repo.files()
+    for noun in ("archive", "candidate", "checkpoint", "evolution", "stage", "trace"):
+        assert repo.text(noun, "list") == repo.text(noun)
+    assert repo.files() == before and repo.json("checkpoint") == {"checkpoints": []}

@@ -181,3 +181,21 @@ def test_a_cycle_between_milestones_is_reported(repo):
     repo.rows("| M01.1 A | `[ ]` | |")
     repo.rows("| M02.1 B | `[ ]` | |", milestone="M02")
     assert [rule for rule, _ in places(repo)] == ["dependency-cycle"]
+
+
+def test_list_takes_each_word_that_it_prints(repo):
+    repo.rows(
+        "| M01.1 A | `[+]` | |",
+        "| M01.2 B | `[ ]` | Check: `true` |",
+        "| M01.3 C | `[ ]` | Depends on: M01.4 |",
+        "| M01.4 D | `[ ]` | |",
+        "| M01.5 E | `[-]` | Successor: M01.4 |",
+    )
+    repo.text("done", "2")
+
+    def listed(*words):
+        return [task["id"][-1] for task in repo.json("list", *(f"--state={w}" for w in words))["tasks"]]
+
+    assert (listed("claimed"), listed("proven"), listed("completed")) == (["1"], ["2"], ["1", "2"])
+    assert (listed("ready"), listed("Ready", "pending"), listed("superseded")) == (["4"], ["3", "4"], ["5"])
+    assert "onward done M01.1" in repo.refused("start", "1")["fix"]

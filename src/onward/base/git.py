@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Mapping
 
 from onward.base.errors import OnwardError
+from onward.base.system import program
 
 
 def git(
@@ -19,7 +20,7 @@ def git(
     """Return git's output. A failure raises or, with `check` off, gives no output."""
     try:
         done = subprocess.run(
-            ["git", "-c", "core.fsmonitor=false", *arguments],
+            [program("git"), "-c", "core.fsmonitor=false", *arguments],
             cwd=folder,
             env={**os.environ, "GIT_OPTIONAL_LOCKS": "0", **(env or {})},
             input=stdin,
@@ -30,6 +31,9 @@ def git(
             raise OnwardError("no-git", "this needs git, which is not on PATH", "install git") from None
         return b""
     if done.returncode and check:
+        from onward.base.prerequisites import require_git
+
+        require_git(ask(folder, "--version"))
         cause = done.stderr.decode(errors="replace").strip()
         raise OnwardError("git-failed", f"git failed: {cause}", "fix what git reports")
     return b"" if done.returncode else done.stdout

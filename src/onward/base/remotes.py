@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from onward.base import process
 from onward.base.secrets import mask
+from onward.base.system import program
 from onward.base.text import one_line, tail
 
 SECONDS = 300
@@ -15,7 +16,7 @@ SECONDS = 300
 def exchange(folder: str, verb: str, *arguments: str, env: Mapping[str, str] | None = None) -> str:
     """Run `git fetch` or `git push` with no terminal to ask at. Returns what went wrong, or ""."""
     finished = process.run(
-        ["git", verb, "--quiet", *arguments],
+        [program("git"), verb, "--quiet", *arguments],
         folder=folder,
         timeout=SECONDS,
         log=os.devnull,

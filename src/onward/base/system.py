@@ -21,8 +21,6 @@ if sys.platform == "linux":
 else:
     FLUSH_ALL: Callable[[], None] | None = None  # there is no such call, or it does not wait
 
-# The time that moves with every write to a file. Windows has the time of creation under the other name.
-CHANGE_TIME = "st_mtime_ns" if IS_WINDOWS else "st_ctime_ns"
 # For `Popen`: a child that outlasts the terminal and its Ctrl-C. Windows gives it a hidden console.
 APART: dict[str, Any] = {"creationflags": 0x0800_0000} if IS_WINDOWS else {"start_new_session": True}
 

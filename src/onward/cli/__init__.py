@@ -61,6 +61,8 @@ def command_names() -> list[str]:
 def command_module(name: str) -> ModuleType:
     if name not in command_names():
         message = f"{name} is not a command.{did_you_mean(name, command_names())}"
+        if name in ("task", "tasks"):
+            raise UsageError("the commands for tasks have no noun", "leave it out, as in `onward list`")
         raise UsageError(message, "see `onward --help`")
     __import__(qualified := f"{__name__}.commands.{name}")
     return sys.modules[qualified]

@@ -44,9 +44,16 @@ class Parser(argparse.ArgumentParser):
         hint = did_you_mean(stray[0], options) if stray else ""
         raise UsageError(f"{message}.{hint}" if hint else message, f"see `{self.prog} --help`")
 
-    def verbs(self, *, required: bool = True) -> Callable[[str, str], Parser]:
-        """For a noun such as `milestone`: a function that adds a verb. The one given lands in `args.verb`."""
-        verbs = self.add_subparsers(dest="verb", metavar="VERB", required=required, prog=self.prog)
+    def verbs(self, *, required: bool = True, lists: bool = False) -> Callable[[str, str], Parser]:
+        """For a noun such as `milestone`: a function that adds a verb. The one given lands in `args.verb`.
+
+        A noun that `lists` its things when it has no verb takes `list` to mean the same.
+        """
+        verbs = self.add_subparsers(
+            dest="verb", metavar="VERB", required=required and not lists, prog=self.prog
+        )
+        if lists:
+            verbs.add_parser("list").set_defaults(verb=None)
         return lambda name, summary: verbs.add_parser(name, help=summary, description=summary)
 
 

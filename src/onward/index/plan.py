@@ -59,4 +59,4 @@ def plan_index(bank: Bank) -> Index:
         reshaped = [path for path, text in files if load_file(database, bank, path, text)]
         link_files(database, is_reshaped=bool(reshaped))
 
-    return Index(bank.root, bank.cache, "plan-4", _SCHEMA, [Source(SOURCE, scan, load)])
+    return Index(bank.root, bank.cache, "plan-5", _SCHEMA, [Source(SOURCE, scan, load)])

@@ -29,7 +29,7 @@ _BARE_NAMES = """
 UPDATE deps SET target = coalesce(
     (SELECT id FROM tasks WHERE id = deps.milestone || '.' || deps.name),
     (SELECT id FROM milestones WHERE id = deps.name),
-    (SELECT min(id) FROM tasks WHERE key = lower(deps.name) HAVING count(*) = 1),
+    (SELECT min(id) FROM tasks WHERE key = lower(deps.name) GROUP BY key HAVING count(*) = 1),
     name)
 WHERE bare
 """

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from onward.bank.layout import CONFIG, Bank
-from onward.base.config import Settings
+from onward.base.config import Settings, parse_toml
 from onward.base.errors import Problem
 from onward.index.scan import scan_files
 from onward.index.store import Database, Files, Index, Source, forget, report
@@ -24,12 +24,11 @@ def read_settings(bank: Bank) -> Settings:
 
 def _load(database: Database, files: Files) -> None:
     import re
-    import tomllib
 
     for path, text in files:
         forget(database, path, "settings")
         try:
-            values = json.dumps(tomllib.loads((text or "").removeprefix("\ufeff")), default=str)
+            values = json.dumps(parse_toml(text or ""), default=str)
             database.execute("INSERT INTO settings VALUES (?, ?)", (path, values))
         except (ValueError, RecursionError) as error:
             line = re.search(r"line (\d+)", str(error))

@@ -88,6 +88,9 @@ class Index:
             except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
                 self._close()
                 if not self.location:
+                    from onward.base.prerequisites import require_sqlite
+
+                    require_sqlite()
                     raise
                 if tries or getattr(error, "sqlite_errorcode", 0) & 0xFF in _UNWRITABLE:
                     self.location = None

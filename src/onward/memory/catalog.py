@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from onward.bank.layout import Bank
 from onward.base.errors import OnwardError, Problem
-from onward.index.scan import Listing, glance_at, scan_files, scan_folder
+from onward.index.scan import Listing, Watched, scan_files
 from onward.index.store import Database, Files, Index, Source
 from onward.memory.stores import Store, stores
 
@@ -53,7 +53,7 @@ _WHOLE = "path, text, anchors, data"
 class Shelf:
     """One index, and the store whose paths it holds."""
 
-    def __init__(self, store: Store, name: str, scans: dict[str, Callable[[], Listing]]) -> None:
+    def __init__(self, store: Store, name: str, scans: dict[str, Callable[[], Listing] | Watched]) -> None:
         self.store = store
         self._refusals: dict[str, Problem] = {}
         sources = [self._source(source, scan) for source, scan in scans.items()]
@@ -66,12 +66,12 @@ class Shelf:
         found = [*self._refusals.values(), *self.index.problems()]
         return [problem._replace(path=self.store.shown(problem.path)) for problem in found]
 
-    def _source(self, name: str, scan: Callable[[], Listing]) -> Source:
+    def _source(self, name: str, scan: Callable[[], Listing] | Watched) -> Source:
         store, refusals = self.store, self._refusals
 
         def scan_or_name() -> Listing:
             try:
-                return scan()
+                return scan.scan() if isinstance(scan, Watched) else scan()
             except OnwardError as error:
                 refusals[name] = error.problem(store.bank.path(name))
                 return {}
@@ -81,10 +81,7 @@ class Shelf:
 
             load_files(database, store, name, files)
 
-        def glance() -> int | None:
-            return glance_at(store.bank.root, store.folder) if name == "notes" else None
-
-        return Source(name, scan_or_name, load, glance)
+        return Source(name, scan_or_name, load, scan.glance if isinstance(scan, Watched) else lambda: None)
 
 
 class Catalog:
@@ -140,8 +137,8 @@ def may_cite(bank: Bank, paths: Sequence[str]) -> bool:
 
 def _note_shelf(store: Store) -> Shelf:
     bank = store.bank
-    scans: dict[str, Callable[[], Listing]] = {
-        "notes": lambda: scan_folder(bank.root, store.folder, SUFFIXES, recursive=True)
+    scans: dict[str, Callable[[], Listing] | Watched] = {
+        "notes": Watched(bank.root, store.folder, SUFFIXES, recursive=True)
     }
     if store.name == "project":
         scans["memory-bank"] = lambda: scan_files(bank.root, core_documents(bank))

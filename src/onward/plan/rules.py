@@ -27,6 +27,8 @@ def require_state(task: Task, verb: str) -> None:
         raise OnwardError("retired", message, 'plan new work with `onward add "TITLE"`')
     if task.state not in _ALLOWED[verb]:
         fix = f"run `onward unblock {task.id}` first" if task.state == "blocked" else "see `onward next`"
+        if task.proof == "claimed" and verb == "start":
+            fix = f"it is only claimed: prove it with `onward done {task.id}`, or reopen its row as `[ ]`"
         message = f"cannot {verb} {task.id}: it is {task.state.replace('_', ' ')}"
         raise OnwardError("wrong-state", message, fix)
 

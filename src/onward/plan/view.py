@@ -100,6 +100,19 @@ class Plan:
             for (target,) in inherited
         ]
 
+    def awaited_by(self, milestone: str) -> list[str]:
+        """All that the open tasks of a milestone wait for."""
+        open_rows = f"{_TASKS} WHERE m.id = ?1 AND NOT m.retired AND t.state IN {OPEN_STATES}"
+        rows = self.index.query(
+            f"""SELECT target FROM deps d WHERE (path, line) IN (SELECT t.path, t.line FROM {open_rows})
+                AND NOT {_DELIVERED}
+            UNION ALL SELECT target FROM needs d WHERE milestone IN (?1, ?2) AND NOT {_DELIVERED}
+                AND EXISTS (SELECT 1 FROM {open_rows})""",
+            milestone,
+            milestone.partition("-")[0],
+        )
+        return [target for (target,) in rows]
+
     def upstream(self, identifier: str) -> set[str]:
         """A task or milestone, and all unfinished ones that must be delivered before it."""
         rows = self.index.query(

@@ -10,10 +10,10 @@ from onward.audit.reading import Usage
 from onward.audit.store import AMOUNTS
 from onward.bank.layout import Bank
 from onward.base.text import clip, counted
-from onward.index.scan import glance_at, scan_folder
-from onward.index.store import Database, Files, Index, Source, forget
+from onward.index.store import Database, Files, Index, forget
 from onward.proof.attention import Matter, matters_in
-from onward.proof.evidence import FOLDER, Evidence, Record
+from onward.proof.evidence import Evidence, Record
+from onward.proof.ledger import evidence_source
 
 KINDS = {
     "work": ("start", "stop", "done", "failed", "closed", "reverted", "shelved"),
@@ -80,9 +80,7 @@ class Run(NamedTuple):
 
 def activity(bank: Bank) -> Activity:
     """All of it, as the files have it now."""
-    place = (bank.root, bank.path(FOLDER))
-    source = Source("evidence", lambda: scan_folder(*place, (".jsonl",)), _load, lambda: glance_at(*place))
-    index = Index(bank.root, bank.cache, "activity-4", _SCHEMA, [source])
+    index = Index(bank.root, bank.cache, "activity-4", _SCHEMA, [evidence_source(bank, _load)])
     index.refresh()
     return Activity(index)
 

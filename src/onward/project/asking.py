@@ -9,7 +9,7 @@ from onward.base.errors import OnwardError, UsageError
 from onward.base.text import clip, one_line, printable, some
 from onward.plan.model import Task
 from onward.project.workspace import Workspace
-from onward.proof.attention import open_matters
+from onward.proof.ledger import Ledger
 
 MAX_CHARACTERS = 4000
 
@@ -62,7 +62,7 @@ def answer(project: Workspace, name: str, text: str) -> Answered:
 
     text = _checked(text, "answer")
     with project.writing() as writer:
-        matters = [each for each in open_matters(project.bank) if each.kind == "question"]
+        matters = [each for each in Ledger(project.bank).matters() if each.kind == "question"]
         waiting = [Question(each.subject, each.text, each.task or None) for each in matters]
         question = _chosen(waiting, name)
         about = f" ({question.task})" if question.task else ""

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from onward.base import system
 from onward.base.errors import OnwardError
 from onward.base.files import remove, write_atomic
 from onward.base.lock import locked
@@ -27,9 +28,9 @@ def detach(project: Workspace, name: str | None = None) -> Detached:
     """Begin a task's checks in a process of their own. `done` picks up the result."""
     import subprocess
 
-    from onward.project import claiming, proving
+    from onward.project import claiming, proving, reading
 
-    task = proving.named_or_current(project, name, "check --detach")
+    task = reading.named_or_current(project, name, "check --detach")
     claiming.require_here(project, task)
     proving.checks_of(project, project.plan(), task)
     if project.confine:
@@ -40,7 +41,7 @@ def detach(project: Workspace, name: str | None = None) -> Detached:
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        start_new_session=True,
+        **system.APART,
     )
     assert child.stdout
     with child.stdout:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from onward.bank.goals import ACTIVE, DRAFT, Goal, goal_text, read_goal
 from onward.bank.layout import MILESTONES
 from onward.bank.milestones import specs
-from onward.bank.names import AGGREGATE, OPEN_STATES
+from onward.bank.names import AGGREGATE
 from onward.bank.references import references
 from onward.base.errors import OnwardError, UsageError, did_you_mean
 from onward.base.files import read_located, remove, write_atomic
@@ -225,11 +225,12 @@ def _in_order(plan: Plan, known: list[str]) -> list[str]:
 
 def _require_possible(project: Workspace, goal: Goal) -> None:
     plan = project.plan()
+    places = {name: number for number, name in enumerate(goal.order)}
     for number, name in enumerate(goal.order):
         if name not in goal.conditional:
             plan.milestone(name)
         for other in _awaited(plan, name) if goal.strict else ():
-            if other in goal.order[number + 1 :]:
+            if places.get(other, 0) > number:
                 raise OnwardError(
                     "bad-goal",
                     f"{name} waits for {other}, which comes later",
@@ -239,10 +240,7 @@ def _require_possible(project: Workspace, goal: Goal) -> None:
 
 def _awaited(plan: Plan, milestone: str) -> list[str]:
     """The other milestones that must deliver something before this one can close."""
-    waits = (
-        wait for task in plan.tasks(milestone=milestone, states=OPEN_STATES) for wait in plan.waits(task)
-    )
-    names = dict.fromkeys((wait.on or "").partition(".")[0] for wait in waits)
+    names = dict.fromkeys(target.partition(".")[0] for target in plan.awaited_by(milestone))
     return [name for name in names if name != milestone]
 
 

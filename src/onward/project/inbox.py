@@ -8,7 +8,7 @@ from typing import NamedTuple
 from onward.base.text import shell_word
 from onward.project.asking import awaited_question
 from onward.project.workspace import Workspace
-from onward.proof.attention import open_matters
+from onward.proof.ledger import Ledger
 
 # The kinds, most pressing first, and the command that deals with each.
 _COMMANDS = {
@@ -39,7 +39,7 @@ def inbox(project: Workspace) -> list[Item]:
 def waived_in(project: Workspace, milestone: str) -> list[str]:
     """The milestone and those of its tasks that have a waiver which no person has approved."""
     own = {milestone, *(task.id for task in project.plan().tasks(milestone=milestone, retired=True))}
-    return sorted({each.subject for each in open_matters(project.bank) if each.kind == "waiver"} & own)
+    return sorted({each.subject for each in Ledger(project.bank).matters() if each.kind == "waiver"} & own)
 
 
 def _from_evidence(project: Workspace) -> Iterator[Item]:
@@ -47,7 +47,7 @@ def _from_evidence(project: Workspace) -> Iterator[Item]:
     is_active = """SELECT 1 FROM tasks WHERE id = ?1 AND state NOT IN ('cancelled', 'historical') AND NOT retired
         UNION ALL SELECT 1 FROM milestones WHERE id = ?1 AND NOT retired"""
     is_unfinished = "SELECT 1 FROM tasks WHERE id = ? AND state != 'completed'"
-    for kind, subject, text, task in open_matters(project.bank):
+    for kind, subject, text, task in Ledger(project.bank).matters():
         if kind == "regression" and index.query(is_unfinished, subject):
             continue  # reopened or cancelled, so nobody says that its checks pass
         if kind != "sign-off" or index.query(is_active, subject):

@@ -8,14 +8,22 @@ from onward.base.text import clip, one_line
 from onward.memory import lookup, usage
 from onward.memory.anchors import freshness
 from onward.memory.catalog import Catalog
+from onward.memory.notes import Note
 from onward.project.workspace import Workspace
+from onward.proof.output import failed_tests
 
 _SHOWN, _OFFERED, _LENGTH = 3, 2, 500
 
 
-def lessons_for(project: Workspace, signature: str) -> list[str]:
+def answering(catalog: Catalog, signature: str, output: str) -> list[Note]:
+    """The lessons about a failed run, or about any test that failed in it."""
+    found = (note for each in (signature, *failed_tests(output)) for note in lookup.answering(catalog, each))
+    return list({note.id: note for note in found}.values())
+
+
+def lessons_for(project: Workspace, signature: str, output: str = "") -> list[str]:
     """Lines to print under a failure."""
-    found = lookup.answering(Catalog(project.bank), signature) if signature else []
+    found = answering(Catalog(project.bank), signature, output) if signature else []
     lines = []
     for note in found[:_SHOWN]:
         state, changes = freshness(project.root, note.anchors, note.disputed)
@@ -34,21 +42,27 @@ def offer(project: Workspace, task: str) -> list[str]:
         if record.get("outcome") == "passed":
             passed.add(command)
         elif command in passed and signature.isalnum() and record.get("outcome") != "changed-tree":
-            error = record.get("error") or command
-            said = map(str, error) if isinstance(error, list) else str(error).split("\n")
-            failures.setdefault(signature, max(said, key=len))  # short lines are bits of a diff, or tallies
+            failures.setdefault(signature, str(record.get("error") or command))
     if not failures or not offers_enabled(project):
         return []
     lines, catalog = [], Catalog(project.bank)
-    kept = {signature: lookup.answering(catalog, signature) for signature in failures}
+    kept = {signature: answering(catalog, signature, error) for signature, error in failures.items()}
     if any(task in note.sources for notes in kept.values() for note in notes):
         return []  # one cause often fails in several ways, and this task has left its lesson
-    for signature in [each for each in failures if not kept[each]][:_OFFERED]:
+    unanswered = dict(_gist(signature, error) for signature, error in failures.items() if not kept[signature])
+    for signature, line in list(unanswered.items())[:_OFFERED]:
         lines += [
-            f"This failure is fixed: {clip(one_line(failures[signature]), 160)}",
+            f"This failure is fixed: {clip(one_line(line), 160)}",
             f'  If it could return: onward remember "CAUSE AND FIX" --failure {signature} --source {shlex.quote(task)}',
         ]
     return lines
+
+
+def _gist(signature: str, error: str) -> tuple[str, str]:
+    """A failure's signature and its clearest line: a failed test's if it names one, else the whole run's."""
+    lines = error.split("\n")
+    named = ((each, line) for line in lines for each in failed_tests(line))
+    return next(named, (signature, max(lines, key=len)))  # short lines are bits of a diff, or tallies
 
 
 def offers_enabled(project: Workspace) -> bool:

@@ -141,10 +141,10 @@ def done(
     if waive is not None and not waive.strip():
         raise UsageError("a waiver needs a reason", 'write `--waive "REASON"`')
     if wait:
-        require_idle(project, named_or_current(project, name, "done"), wait)
+        require_idle(project, reading.named_or_current(project, name, "done"), wait)
     worktree = Worktree(project.bank)
     with Background(lambda: worktree.snapshot(keep=True)) as scanning:
-        task = named_or_current(project, name, "done")
+        task = reading.named_or_current(project, name, "done")
         if task.proof in ("proven", "waived"):
             return Done(task, [], *_what_follows(project, task))
         claiming.require_here(project, task)
@@ -182,12 +182,6 @@ def _close(project: Workspace, task: Task, checks: list[Check], records: list[Re
 def _what_follows(project: Workspace, task: Task) -> tuple[Task | None, str]:
     upcoming = reading.next_task(project).task
     return upcoming, reading.command_after(project, task, upcoming)
-
-
-def named_or_current(project: Workspace, name: str | None, command: str) -> Task:
-    if task := project.task(name) if name else reading.current_task(project, project.plan()):
-        return task
-    raise OnwardError("which-task", "you have no task in progress", f"name one: `onward {command} ID`")
 
 
 def checks_of(project: Workspace, plan: Plan, task: Task | None) -> list[Check]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from onward.bank.names import AGGREGATE, MARKERS, OPEN_STATES
@@ -16,6 +16,9 @@ from onward.proof.claims import Claim, Claims
 from onward.proof.evidence import Record
 
 MAX_LISTED = 50
+# Each word that Onward prints for a task, and the state that such a task has.
+_STATE_WORDS = {state: state for state in MARKERS} | {"ready": "pending", "superseded": "historical"}
+_STATE_WORDS |= dict.fromkeys(("proven", "waived", "claimed"), "completed")
 _GOAL = "memory-bank/goal.txt"  # `bank.goals.ACTIVE`, whose module most commands need not load
 _CLOSABLE = f"""SELECT id FROM milestones m WHERE retired = 0 AND id != '{AGGREGATE}'
     AND NOT EXISTS (SELECT 1 FROM tasks WHERE path = m.path AND state IN {OPEN_STATES})
@@ -93,7 +96,7 @@ def next_task(project: Workspace) -> Next:
     closing = f"onward milestone review {closable[0]}" if closable else ""
     for task in own_tasks(project, plan) or project.with_proof(plan, _free(project, plan, course, 1)):
         remarks += [f"Every row of {some(closable, 3)} is closed: {closing}"] * bool(closable)
-        remarks += _only_claimed(project, plan, closable)
+        remarks += _before_closing(project, plan, closable)
         return Next(task, [], remaining, problems, closable, remarks, next_command(task))
     names: Sequence[str | None] = course.milestones if course else [None]
     held = [
@@ -104,8 +107,10 @@ def next_task(project: Workspace) -> Next:
         for task in project.with_proof(plan, held[:MAX_LISTED])
     ]
     remarks += [f"Every row of {some(closable, 3)} is closed."] * bool(closable)
-    remarks += _only_claimed(project, plan, closable)
+    remarks += _before_closing(project, plan, closable)
     command = closing or (course.idle_command if course else next_command(None, remaining))
+    if not closing and any(task.state == "blocked" for task in held):
+        command = "onward inbox"
     if course and course.milestones and not (held or closable):
         command = f'onward add "TITLE" --milestone {course.milestones[0]} --check "COMMAND"'
     return Next(None, waiting, remaining, problems, closable, remarks, command)
@@ -149,13 +154,21 @@ def list_tasks(
 ) -> list[Task]:
     """The tasks of active milestones, in priority order. `all` adds those of retired ones."""
     plan = project.plan()
-    states = [state.lower().replace("-", "_") for state in states]
-    for state in states:
-        if state not in MARKERS:
-            message = f"{state} is not a state.{did_you_mean(state, MARKERS)}"
-            raise UsageError(message, f"use one of {', '.join(MARKERS)}")
-    named = plan.milestone(milestone).id if milestone else None
-    return project.with_proof(plan, plan.tasks(states=states, milestone=named, retired=all or bool(named)))
+    words = ["_".join(state.lower().replace("-", " ").split()) for state in states]
+    for word in words:
+        if word not in _STATE_WORDS:
+            message = f"{word} is not a state.{did_you_mean(word, _STATE_WORDS)}"
+            raise UsageError(message, f"use one of {', '.join(_STATE_WORDS)}")
+    named, states = (
+        plan.milestone(milestone).id if milestone else None,
+        [_STATE_WORDS[each] for each in words],
+    )
+    tasks = project.with_proof(plan, plan.tasks(states=states, milestone=named, retired=all or bool(named)))
+    ready = {task.id for task in plan.ready()} if "ready" in words else set()
+    whole = {_STATE_WORDS[word] for word in words if word in (*MARKERS, "superseded")}
+    return [
+        task for task in tasks if not words or task.state in whole or task.proof in words or task.id in ready
+    ]
 
 
 @steady
@@ -166,7 +179,8 @@ def status(project: Workspace) -> Status:
     plan, ledger = project.plan(), Ledger(project.bank)
     progress = [each for each in plan.progress() if each.states or each.milestone != AGGREGATE]
     completed = plan.completed_ids()
-    proof = {kind: len(ledger.with_proof(kind).intersection(completed)) for kind in ("proven", "waived")}
+    finished = set(completed)
+    proof = {kind: len(finished.intersection(ledger.with_proof(kind))) for kind in ("proven", "waived")}
     held = [plan.tasks(states=[state], limit=MAX_LISTED) for state in ("in_progress", "blocked")]
     claims = list(claimed(project, plan).values())
     return Status(
@@ -207,11 +221,11 @@ def next_command(task: Task | None, remaining: int = 0, *, waits: Sequence[Wait]
 
 
 def own_tasks(project: Workspace, plan: Plan) -> list[Task]:
-    """Tasks in progress that the caller started, or else those that nobody did."""
+    """Tasks in progress that the caller started, or else those that nobody did and that wait for nothing."""
     started = project.with_proof(plan, plan.tasks(states=["in_progress"]))
     usable = [task for task in started if not _is_duplicate(plan, task)]
     mine = [task for task in usable if task.owner and task.owner == project.actor]
-    return mine or [task for task in usable if not task.owner]
+    return mine or [task for task in usable if not task.owner and not plan.waits(task)]
 
 
 def current_task(project: Workspace, plan: Plan) -> Task | None:
@@ -221,6 +235,12 @@ def current_task(project: Workspace, plan: Plan) -> Task | None:
         message = f"several tasks are in progress: {some([task.id for task in tasks])}"
         raise OnwardError("which-task", message, "name the one that you mean")
     return tasks[0] if tasks else None
+
+
+def named_or_current(project: Workspace, name: str | None, command: str) -> Task:
+    if task := project.task(name) if name else current_task(project, project.plan()):
+        return task
+    raise OnwardError("which-task", "you have no task in progress", f"name one: `onward {command} ID`")
 
 
 def obstacles(plan: Plan, task: Task) -> list[Wait]:
@@ -241,11 +261,17 @@ def _is_duplicate(plan: Plan, task: Task) -> bool:
     return any(problem.rule == "duplicate-id" for problem in plan.errors_in(task.path, task.line))
 
 
-def _only_claimed(project: Workspace, plan: Plan, closable: list[str]) -> list[str]:
-    """A remark on unproven rows in the first milestone that could be closed."""
-    rows = plan.tasks(states=["completed"], milestone=closable[0], limit=MAX_LISTED) if closable else []
-    names = [task.id for task in rows if project.evidence(task.id).proof == "claimed"]
-    return [f"Only claimed, not proven: {some(names, 3)}; onward done {names[0]}"] if names else []
+def _before_closing(project: Workspace, plan: Plan, closable: list[str]) -> Iterator[str]:
+    """Remarks on the first milestone that could be closed: its unproven rows, and what its review found."""
+    for milestone in closable[:1]:
+        rows = plan.tasks(states=["completed"], milestone=milestone, limit=MAX_LISTED)
+        if names := [task.id for task in rows if project.evidence(task.id).proof == "claimed"]:
+            yield f"Only claimed, not proven: {some(names, 3)}; onward done {names[0]}"
+        if (last := project.evidence(milestone).last("review") or {}).get("clean") is False:
+            from onward.project.reviewing import findings_of
+
+            found = [f"{each.severity}: {clip(each.text, 200)}" for each in findings_of(last) if each.blocks]
+            yield f"The last review of {milestone} found, to fix before the next: {some(found, 3)}"
 
 
 def _closable(plan: Plan) -> list[str]:

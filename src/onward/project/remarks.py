@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from onward.base.errors import OnwardError
+from onward.base.text import shell_word, some
 from onward.project.guarding import Work
 from onward.project.workspace import Workspace
 from onward.proof.evidence import Record
@@ -26,7 +29,7 @@ def on_failure(project: Workspace, work: Work | None, runner: Runner, run: Run) 
     if run.signature:
         from onward.project.lessons import lessons_for
 
-        said += lessons_for(project, run.signature)
+        said += lessons_for(project, run.signature, f"{run.error}\n{run.tail}")
     return said
 
 
@@ -36,6 +39,14 @@ def on_success(project: Workspace, work: Work, runs: Sequence[Run]) -> list[str]
         said.append("The task's start is not in this clone, so the guards saw only uncommitted changes.")
     elif runs and work.evidence.all("start") and not work.changes.own:
         said.append("The task changed no file, so its checks do not show that anything was done.")
+    if work.changes.own:
+        from onward.memory.staleness import stale_citing
+
+        with suppress(OnwardError, OSError):  # the task is closed, whatever state the notes are in
+            if stale := stale_citing(project.bank, list(work.changes.own)):
+                said.append(
+                    f"Stale notes on what changed: {some(stale, 3)}; see `onward show {shell_word(stale[0])}`"
+                )
     if any(failures_of(work, run) for run in runs):
         from onward.project.lessons import offer
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from onward.base.errors import OnwardError
 from onward.base.text import clip, shell_word
-from onward.memory import lookup
 from onward.memory.catalog import Catalog
 from onward.plan.model import Milestone, Task
 from onward.plan.view import Plan
@@ -107,7 +106,7 @@ def _offers(project: Workspace, evidence: dict[str, Evidence]) -> Iterator[str]:
     for task, found in evidence.items():
         failures = [record for record in found.all("check") if record.get("signature")]
         for record in failures:
-            for note in lookup.answering(catalog, str(record["signature"])):
+            for note in lessons.answering(catalog, str(record["signature"]), str(record.get("error"))):
                 if note.id not in seen and max(note.created, note.confirmed) < str(record.get("at")):
                     seen.add(note.id)
                     tally = f"confirmed {note.confirmations}, contradicted {note.contradictions}"

@@ -35,6 +35,10 @@ class Finding(NamedTuple):
     severity: str
     text: str
 
+    @property
+    def blocks(self) -> bool:
+        return self.severity in BLOCKING
+
 
 class Review(NamedTuple):
     """`gate` is `passed`, `active` or `stopped`. `findings` are the last pass's. `base` is where work began."""
@@ -187,9 +191,7 @@ class Case:
             and self.last_pass.get("tree") == self.tree
             and not note.strip()
         ):
-            blocking = [
-                clip(each.text, 80) for each in findings_of(self.last_pass) if each.severity in BLOCKING
-            ]
+            blocking = [clip(each.text, 80) for each in findings_of(self.last_pass) if each.blocks]
             fix = f'fix them, or say why they do not stand: `onward milestone review {self.id} --clean --note "WHY"`'
             raise OnwardError(
                 "unfixed-findings", f"nothing has changed since it was found: {some(blocking)}", fix
@@ -198,7 +200,7 @@ class Case:
     def record_pass(self, writer: PlanWriter, findings: Sequence[Finding], note: str) -> None:
         """Write the next pass to the evidence and the status file. Failing the last adds blocked rows."""
         self.require_pass_left()
-        blocking = [each for each in findings if each.severity in BLOCKING]
+        blocking = [each for each in findings if each.blocks]
         if not blocking:
             self.require_may_pass(note)
         number, path, listed = self.count + 1, self.milestone.path, [each._asdict() for each in findings]

@@ -16,6 +16,7 @@ from onward.base.markdown import Document
 from onward.base.text import shell_word
 from onward.plan.model import Milestone, Task
 from onward.project import inputs, tidying
+from onward.project.lessons import lessons_for
 from onward.project.standing import Finished, finished_work, readable_project_checks
 from onward.project.workspace import Workspace
 from onward.proof.attention import regressions, unapproved_waivers
@@ -60,6 +61,7 @@ class Verified(NamedTuple):
     verdicts: list[Verdict]
     runs: list[Run]
     problems: list[Problem]
+    lessons: list[str]  # about the runs that failed
 
 
 def verify(
@@ -90,7 +92,11 @@ def verify(
             for subject, record in judge.records:
                 project.record(subject, record)
     verdicts = sorted(verdicts + (branch.waivers() if branch else []), key=lambda verdict: verdict.passed)
-    return Verified(all(each.passed for each in verdicts) and not problems, verdicts, runs, problems)
+    has_passed = all(each.passed for each in verdicts) and not problems
+    taught = (
+        line for run in runs for line in lessons_for(project, run.signature, f"{run.error}\n{run.tail}")
+    )
+    return Verified(has_passed, verdicts, runs, problems, list(dict.fromkeys(taught)))
 
 
 def _run_each(runner: Runner, checks: list[Check]) -> list[Run]:

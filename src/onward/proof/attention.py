@@ -1,20 +1,12 @@
-"""What the evidence leaves for a person, and an index of that alone."""
+"""What the evidence leaves for a person."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from onward.bank.layout import Bank
 from onward.base.text import some
-from onward.index.scan import scan_folder
-from onward.index.store import Database, Files, Index, Source, forget
-from onward.proof.evidence import FOLDER, Evidence, Record
-
-_SCHEMA = (
-    "CREATE TABLE matters(path, kind, subject, text, task); CREATE INDEX matters_by_path ON matters(path)"
-)
-_EVENTS = ('"waiver"', '"check-replaced"', '"awaiting"', '"regressed"', '"question"')
+from onward.proof.evidence import Evidence, Record
 
 
 class Matter(NamedTuple):
@@ -24,16 +16,6 @@ class Matter(NamedTuple):
     subject: str
     text: str
     task: str = ""
-
-
-def open_matters(bank: Bank) -> list[Matter]:
-    source = Source("evidence", lambda: scan_folder(bank.root, bank.path(FOLDER), (".jsonl",)), _load)
-    index = Index(bank.root, bank.cache, "attention-1", _SCHEMA, [source])
-    index.refresh()
-    return [
-        Matter(*row)
-        for row in index.query("SELECT kind, subject, text, task FROM matters ORDER BY path, rowid")
-    ]
 
 
 def unapproved_waivers(evidence: Evidence) -> list[str]:
@@ -82,12 +64,3 @@ def _since(evidence: Evidence, approved: str, *events: str) -> list[Record]:
         elif record.get("of") == approved:
             found.clear()
     return found
-
-
-def _load(database: Database, files: Files) -> None:
-    for path, text in files:
-        forget(database, path, "matters")
-        if text and any(event in text for event in _EVENTS):
-            found = matters_in(path.rpartition("/")[2].removesuffix(".jsonl"), Evidence(text))
-            rows = [(path, *(part.encode(errors="replace").decode() for part in matter)) for matter in found]
-            database.executemany("INSERT INTO matters VALUES (?, ?, ?, ?, ?)", rows)

@@ -16,6 +16,12 @@ _VOLATILE = (
     r"0x[0-9a-fA-F]+|\b[0-9a-f-]{12,}\b|\d[\d.]* ?(?:[mµn]?s|sec\w*)\b|duration_ms\W+[\d.]+|\d{4}-\d\d-\d\d"
     r"|\d+:\d\d:[\d.]+|(?<=:)\d+|(?<=line )\d+|(?<=' \()\d+|/(?:tmp|var/folders)/\S+|[=_-]{3,}|\s+"
 )
+# How pytest, unittest, Go, Cargo, TAP, and Jest and its like name a test that failed.
+_FAILED_TEST = (
+    r"(?m)^ *(?:(?:FAILED|ERROR) (\S+::\S+)|(\S+::\S+) FAILED|(?:FAIL|ERROR): (\w+ \(\S+\))|--- FAIL: (\S+)"
+    r"|test (\S+) \.\.\. FAILED|not ok \d+ - (.+)"
+    r"|[✕✖×●] (?!failing tests:|Console$|Test suite failed)(.+?)(?: \(?\d[\d.]{0,12} ?m?s\)?)?$)"
+)
 
 # For each runner: a word to look for first, how it says that nothing ran, and how it says that something did.
 _RUNNERS = {
@@ -70,6 +76,12 @@ def key_lines(output: str) -> str:
 def signature(command: str, lines: str) -> str:
     """The same for the same failure, whatever its times, addresses and line numbers."""
     return sha256(os.fsencode(f"{command}\0{re.sub(_VOLATILE, '', lines)}")).hexdigest()[:12]
+
+
+def failed_tests(lines: str) -> list[str]:
+    """A signature for each. It is the same under any command, and whatever failed beside it."""
+    names = ("".join(groups) for groups in re.findall(_FAILED_TEST, lines))
+    return [sha256(os.fsencode(name)).hexdigest()[:12] for name in dict.fromkeys(names)]
 
 
 def ran_no_tests(output: str) -> bool:

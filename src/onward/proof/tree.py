@@ -19,7 +19,7 @@ from onward.base.meanwhile import Background
 from onward.base.userdirs import project_state
 
 # Running a check leaves these behind in projects that do not ignore them yet.
-_LITTER = ("**/__pycache__/**", ".coverage", "coverage.xml", "coverage.out", "lcov.info")
+LITTER = ("**/__pycache__/**", ".coverage", "coverage.xml", "coverage.out", "lcov.info")
 _SUBMODULE = b"160000 "
 _SETTINGS = ("safecrlf=false", "splitIndex=false", f"hooksPath={os.devnull}", "looseCompression=1")
 _QUIET = [word for setting in _SETTINGS for word in ("-c", f"core.{setting}")]
@@ -74,7 +74,7 @@ class Worktree:
         self.bank, self.root = bank, root or bank.root
         folder = "".join(f"\\{letter}" if letter in "*?[\\" else letter for letter in bank.path(""))
         own = [] if root else [folder + pattern for pattern in bank.bookkeeping]
-        self.pathspec = ["--", ".", *map(_excluded, (*own, *_LITTER))]
+        self.pathspec = ["--", ".", *map(_excluded, (*own, *LITTER))]
 
     def snapshot(self, *, keep: bool = False) -> Snapshot:
         """`keep` also stores it as a git tree, to compare with or go back to."""
@@ -130,7 +130,7 @@ class Worktree:
 
     @cached_property
     def _bookkeeping(self) -> Callable[[str], bool]:
-        return matcher([*map(self.bank.path, self.bank.bookkeeping), *_LITTER])
+        return matcher([*map(self.bank.path, self.bank.bookkeeping), *LITTER])
 
     @contextmanager
     def staged(self) -> Iterator[dict[str, str]]:

@@ -40,10 +40,13 @@ def review_view(review: Review, *, is_new: bool) -> View:
     lines += [f"{key.title()}: {clip(fields[key], 800)}" for key in ("goal", "acceptance") if fields.get(key)]
     return [
         *lines,
+        "Fix each P1 and P2 above first." * any(each.blocks for each in findings),
         f"Read all of its changes{where} against these.",
         f'If you find faults: `onward milestone review {name} --finding "P1: TEXT"`, once for all of them.',
         "P1 (wrong or unsafe) and P2 (short of the acceptance) block; P3 becomes a candidate direction.",
-        f"Next: onward milestone close {name} --reviewed",
+        f"Next: onward milestone review {name} --clean"
+        if any(each.blocks for each in findings)
+        else f"Next: onward milestone close {name} --reviewed",
     ]
 
 

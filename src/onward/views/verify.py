@@ -30,7 +30,7 @@ def verify_view(result: Verified) -> View:
         f"{each.outcome}: {each.id} {clip(each.title, 80)}\n{indent(_details(each, 5))}" for each in failed
     ]
     lines += first_lines(shown, _SHOWN)
-    lines += runs_view([run for run in result.runs if not run.passed][:3])
+    lines += runs_view([run for run in result.runs if not run.passed][:3]) + result.lessons[:_SHOWN]
     for why in list(dict.fromkeys(each.message for each in claimed))[:_SHOWN]:
         lines.append(f"claimed: {some([each.id for each in claimed if each.message == why])}: {why}")
     if moved := [

@@ -14,7 +14,7 @@ _ROWS = 30
 
 
 def configure(parser: Parser) -> None:
-    verb = parser.verbs(required=False)
+    verb = parser.verbs(lists=True)
     verb("survey", "say whether the codebase needs archives before planning")
     new = verb("new", "scaffold a dossier at the present commit")
     new.add_argument("title", metavar="TITLE", nargs="?", default="", help="the context, such as Billing")

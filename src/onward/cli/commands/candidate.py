@@ -12,7 +12,7 @@ _ROWS = 50
 
 
 def configure(parser: Parser) -> None:
-    verb = parser.verbs(required=False)
+    verb = parser.verbs(lists=True)
     add = verb("add", "note a direction for later")
     add.add_argument("direction", metavar="DIRECTION")
     add.add_argument("--why", default="", metavar="TEXT", help="why it waits")

@@ -22,4 +22,4 @@ def run(project: Project, args: Args) -> Reply:
         running = f"The checks of {began.task.id} run in process {began.pid}. Change no file meanwhile."
         return Reply(began, [running, f"Next: onward done {began.task.id} --wait 100"])
     checked = project.check(args.id, echo=live_output(args))
-    return Reply(checked, checked_view(checked))
+    return Reply(checked, checked_view(checked), int(bool(checked.findings)))

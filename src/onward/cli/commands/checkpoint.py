@@ -16,7 +16,7 @@ def configure(parser: Parser) -> None:
 def run(project: Project, args: Args) -> Reply:
     from onward.project.reverting import checkpoint, list_checkpoints
 
-    if args.name is not None:
+    if args.name not in (None, "list"):
         kept = checkpoint(project, args.name)
         return Reply(
             {"checkpoint": kept},

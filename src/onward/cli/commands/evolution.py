@@ -12,7 +12,7 @@ GROUP = "plan"
 
 
 def configure(parser: Parser) -> None:
-    verb = parser.verbs(required=False)
+    verb = parser.verbs(lists=True)
     new = verb("new", "start the next pair of files")
     new.add_argument("--prompt", default="", metavar="TEXT", help="the new intent")
     new.add_argument("--result", default="", metavar="TEXT", help="the state reached")

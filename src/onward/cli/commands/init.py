@@ -33,4 +33,8 @@ def run(project: Project, args: Args) -> Reply:
         f"Found {name} in {path}: preview it with `onward import {name} {shlex.quote(path)}`"
         for name, path in find_sources(project)
     ]
-    return Reply(founded, [*wrote, *(checks or none), *found, "Next: onward brief"])
+    is_guess = bool(founded.checks and not args.check and project.bank.path(TECH_STACK) in founded.written)
+    guess = f"That is a guess, not yet run. If it is wrong, correct it in {project.bank.path(TECH_STACK)}."
+    checks += [guess] * is_guess
+    ending = "Next: onward check" if is_guess else "Next: onward brief"
+    return Reply(founded, [*wrote, *(checks or none), *found, ending])

@@ -27,7 +27,7 @@ def run(project: Project, args: Args) -> Reply:
     from onward.project import planning
     from onward.views.planning import applied_view, preview_view
 
-    text = sys.stdin.read() if args.file == "-" else None
+    text = sys.stdin.buffer.read().decode(errors="surrogateescape") if args.file == "-" else None
     if args.verb == "show":
         planned = planning.show_file(project, args.file, text)
         return Reply(planned, preview_view(planned, f"onward plan apply {shlex.quote(args.file)}"))

@@ -10,7 +10,7 @@ GROUP = "plan"
 
 
 def configure(parser: Parser) -> None:
-    verb = parser.verbs(required=False)
+    verb = parser.verbs(lists=True)
     add = verb("add", "add a stage after the others")
     add.add_argument("name", metavar="NAME")
     add.add_argument("--intent", required=True, metavar="TEXT", help="what the stage is to achieve")

@@ -1,6 +1,7 @@
 """Record how a decision is reached.
 
-The steps are orient, inspect, decide, act, verify and report. `verify` takes no text: Onward runs the checks.
+With no verb, list the traces. The steps are orient, inspect, decide, act, verify and report.
+`verify` takes no text: Onward runs the checks.
 Patterns add steps and rules for closing; the output of each command says what is still needed.
 """
 
@@ -20,7 +21,7 @@ _LISTED = 30
 def configure(parser: Parser) -> None:
     from onward.memory.traces import ITERATIONS, PATTERNS, STEPS
 
-    add = parser.verbs()
+    add = parser.verbs(lists=True)
     new = add("new", "open a trace")
     new.add_argument("objective", metavar="OBJECTIVE")
     new.add_argument("--task", metavar="ID", help="the task whose checks verify it; default: the project's")
@@ -48,13 +49,12 @@ def configure(parser: Parser) -> None:
     close.add_argument("id", metavar="ID")
     close.add_argument("report", nargs="?", default="", metavar="REPORT")
     close.add_argument("--blocked", action="store_true", help="give it up, with a report of why")
-    add("list", "list the traces, open ones first")
 
 
 def run(project: Project, args: Args) -> Reply:
     from onward.project import tracing
 
-    if args.verb == "list":
+    if not args.verb:
         found = sorted(tracing.read_traces(project)[0], key=lambda trace: trace.status != "open")
         rows = [(trace.id, trace.status, trace.title) for trace in found[:_LISTED]]
         rest = f"and {len(found) - _LISTED} more: add --json" if len(found) > _LISTED else ""
