@@ -7,9 +7,8 @@ import time
 import onward
 from bench.tasks import make_bank
 from bench.timing import ONWARD, measure, report
-from onward.audit import recording, store
+from onward.audit import store
 from onward.audit.switch import moment, read_switch
-from onward.audit.waiting import Origin
 from onward.project import auditing
 
 RUNS = 3
@@ -55,25 +54,27 @@ def time_work(root, pending, transcript):
 def long_trail(project, tasks, scale):
     """A year in which each task was added, and then done in a session of 100 replies."""
     auditing.enable(project)
-    steps = [{"event": "transition", "from": "pending", "to": "in_progress"}]
-    steps += [{"event": kind} for kind in ("start", *("check", "turn_ended") * 22, "done")]
-    steps += [{"event": "transition", "from": "in_progress", "to": "completed"}]
+    kinds = ("start", "transition", *("check", "turn_ended") * 22, "done", "transition", "run_finished")
     sessions, now = 200 * scale, time.time()
     with (
-        recording.writing(project.bank, read_switch(project.bank)) as trail,
-        store.transaction(trail.database),
+        store.opened(read_switch(project.bank).database, writing=True) as database,
+        store.transaction(database),
     ):
         for number in range(sessions):
             task, at = tasks[number % len(tasks)], moment(now - 365 * 86400 * (1 - number / sessions))
-            trail.begin(adding := Origin(f"run{number}", "cli", "add", "bench", project.root), at)
-            trail.add(adding, task, {"event": "transition", "to": "pending"}, at=at)
-            trail.begin(origin := Origin(f"claude-{number}", "hook", "claude", "bench", project.root), at)
-            for step in (*steps, {"event": "run_finished"}):
-                trail.add(origin, task, step, at=at)
-            turns = ((f"{number} {turn}", at, origin.run, task) for turn in range(100))
-            sql = "INSERT INTO usage VALUES (?, ?, ?, ?, 'm', 1, 60, 30000, 0, 200, NULL)"
-            trail.database.executemany(sql, turns)
-        store.add_up(trail.database)
+            for run, door, events in (
+                (f"run{number}", "cli", ["transition"]),
+                (f"claude-{number}", "hook", kinds),
+            ):
+                sql = "INSERT INTO runs VALUES (?1, ?2, 'work', 'bench', ?3, ?4, ?4, 'completed')"
+                database.execute(sql, (run, door, project.root, at))
+                sql = """INSERT INTO events SELECT ?1 || ' ' || key, ?2, ?1, value, ?3, ?4, 'bench', ?5,
+                    json_object('from', 'in_progress', 'to', 'completed') FROM json_each(?6)"""
+                database.execute(sql, (run, at, task, door, project.root, json.dumps(events)))
+            sql = """INSERT INTO usage SELECT ?1 || ' ' || key, ?2, ?1, ?3, 'm', 1, 60, 30000, 0, 200, NULL
+                FROM json_each(?4)"""
+            database.execute(sql, (run, at, task, json.dumps([0] * 100)))
+        store.add_up(database)
     return f"an audit of {50 * sessions:,} events and {100 * sessions:,} replies"
 
 

@@ -21,8 +21,7 @@ PLAN = [
     "plan",
     "milestone?id=M01",
     "board",
-    "tasks",
-    "tasks?q=case+77",
+    "tasks?q=case",
     "graph",
     "graph?milestone=M01",
 ]
@@ -95,7 +94,7 @@ def time_shape(root, shape, scale):
                 report(page[:32], Timing(ratio, int(resident) / 1024), TARGET)
         finally:
             server.terminate()
-    if "tasks" in pages:
+    if shape in (many_tasks, one_status_file):
         seconds, megabytes = once([ONWARD, "explore", "--export", exported := root / "plan.html"], root)
         size = f"a file of {exported.stat().st_size / 1e6:.1f} MB"
         report("explore --export", Timing(seconds / baseline, megabytes), remark=size)
