@@ -8,7 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from onward.bank.layout import CONFIG, FOLDERS, Bank
-from onward.base.config import Settings
+from onward.base.config import Settings, parse_toml
 from onward.base.errors import OnwardError, Problem, UsageError, did_you_mean
 from onward.base.files import is_inside, locate, read_text, relative, write_atomic
 from onward.base.globs import matcher
@@ -92,12 +92,10 @@ def lint(
 
 
 def _settings_without_bank(repository: Repository) -> Settings:
-    import tomllib
-
     path = f"{FOLDERS[0]}/{CONFIG}"
     try:
-        return Settings(path, tomllib.loads(repository.text(path) or ""))
-    except (ValueError, RecursionError) as error:
+        return Settings(path, parse_toml(repository.text(path) or ""))
+    except ValueError as error:
         raise Settings(path, {}).invalid(str(error)) from None
 
 

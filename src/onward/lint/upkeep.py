@@ -88,7 +88,7 @@ def unknown_names(repository: Repository, pages: Sequence[Page]) -> Iterator[Pro
 
 def history_words(page: Page) -> Iterator[Problem]:
     for passage in page.passages if page.kind == "rules" else ():
-        text = re.sub(r"`[^`]*`|\"[^\"\n]*\"|“[^”\n]*”", "`", passage.text)
+        text = re.sub(r"`[^`]*`|\"[^\"\n]*\"|“[^“”\n]*”", "`", passage.text)
         match = _HISTORY.search(text.replace("\n", " "))
         if match and not re.search(r"(?i)\b(if|when|unless|whether)\b[^.]*$", text[: match.start()][-200:]):
             line = passage.line + text.count("\n", 0, match.end())
