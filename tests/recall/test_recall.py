@@ -305,3 +305,8 @@ def test_sees_an_edit_that_keeps_the_size_and_time_and_a_renamed_folder(repo):
     assert found(repo, "falcon") == ["one"]
     file.parent.rename(file.parent.with_name("est"))
     assert onward.open(repo.root).recall("falcon")[0].id == "deep/est/one"
+
+
+def test_the_next_line_has_a_long_path_whole(repo):
+    note(repo, name := "folder/" * 20 + "zebra", "Zebras are striped")
+    assert repo.text("recall", "zebras").endswith(f"Next: read onward/notes/{name}.md:1\n")

@@ -72,10 +72,6 @@ class Graph:
     def plan(self) -> Plan:
         return self.project.plan()
 
-    @cached_property
-    def names(self) -> Names:
-        return Names(self.catalog.find())
-
     def note(self, name: str) -> list[Note]:
         """The notes that a wiki link with this name reaches."""
         return lookup.at(self.catalog, {note.path for note in self._names.matches(name)})

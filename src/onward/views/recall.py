@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from onward.base.text import clip, counted, indent, one_line, some
+from onward.base.text import clip, counted, indent, one_line, shell_word, some
 from onward.views import Table, View
 
 if TYPE_CHECKING:
@@ -18,7 +18,8 @@ MIN_BUDGET = 400
 
 def recalled_view(found: Recalled, *, budget: int = DEFAULT_BUDGET, explain: bool = False) -> View:
     """As many whole hits as fit in `budget` characters, the best first."""
-    ending = [_next(found.hits)]
+    following = _next(found.hits)  # which is of no use unless it is whole
+    ending = [following if len(following) <= budget // 2 else "Next: raise --budget"]
     if found.problems:
         count = counted(len({problem.path for problem in found.problems}), "file")
         ending.insert(0, clip(f"{count} not fully read, such as {found.problems[0]}", budget // 5))
@@ -85,7 +86,5 @@ def _next(hits: list[Hit]) -> str:
     if not hits:
         return 'Next: try other words or --all; once you know, onward remember "FACT"'
     if stale := next((hit for hit in hits[:3] if hit.freshness == "stale"), None):
-        from shlex import quote
-
-        return f"Next: onward note dispute {quote(clip(stale.id, 100))}"
-    return f"Next: read {clip(hits[0].path, 100)}:{hits[0].line}"
+        return f"Next: onward note dispute {shell_word(stale.id)}"
+    return f"Next: read {hits[0].path}:{hits[0].line}"
