@@ -40,6 +40,18 @@ def test_clauses_as_typed():
     assert clauses("Before: 9 s. After: p95 is 1s. Requires: patience. Check `notes.md` - it helps.") == []
 
 
+@pytest.mark.parametrize("written", ["[M01.2]", "[M01.2](../tasks/M01.2.md)", "~~M01.2~~", "M01.2)"])
+def test_an_id_keeps_its_meaning_in_markup(written):
+    [row] = StatusReader(Document(f"| {written} Pay | `[ ]` |\n"), "status", "M01").rows()
+    assert (row.id, row.title) == ("M01.2", "Pay")
+
+
+@pytest.mark.parametrize("line", ["Depends on M01.", "**After:** M01"])
+def test_a_milestone_waits_however_that_is_said(line):
+    [spec] = specs(Document(f"## M02 - Pay\n\n{line}\n\nAfter: it is quicker.\n"))
+    assert [found for _, found in dependencies(spec.fields)] == [(["M01"], [])]
+
+
 def test_rows_that_only_look_hidden_or_only_look_like_rows_are_named():
     document = Document("<!-- A remark -->\n| A | `[ ]` |\n\n<!--\n| B | `[ ]` |\n-->\n\n｜ C ｜ `[ ]` ｜\n")
     list((reader := StatusReader(document, "status", "M01")).rows())

@@ -10,10 +10,12 @@ from onward.base.markdown import ROW_STARTS, Document
 _BOLD = re.compile(r" {0,3}(?:[-*+] +)?\*\*([^*\n]{1,60}?)(?:[.:：]\*\*|\*\*[.:：])\s*")
 # To miss one of these would drop a gate, so they also count as a heading and in any emphasis.
 _GATE = re.compile(
-    r"(?i) {0,3}(?:#{2,6} +(?=.{0,21}\s*$)|(?:[-*+] +)?[*_]{1,2})(dependencies|depends\son|acceptance(?: criteria)?)"
+    r"(?i) {0,3}(?:#{2,6} ++(?=.{0,21}\s*+$)|(?:[-*+] +)?[*_]{1,2})(dependencies|depends\son|acceptance(?: criteria)?)"
     r"(?:[.:]?[*_]{1,2}[.:]?\s*|:?\s*$)"
 )
-_PLAIN = re.compile(r" {0,3}(?:[-*+] +)?([A-Za-z][A-Za-z0-9 -]{1,40}):(?:\s+|$)")
+_PLAIN = re.compile(
+    r" {0,3}(?:[-*+] +)?(Depends on(?= [A-Z]\d\d\b)|[A-Za-z][A-Za-z0-9 -]{1,40}(?=:)):?(?:\s+|$)"
+)
 _BULLETS = ("- ", "* ", "+ ")
 
 

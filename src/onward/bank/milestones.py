@@ -83,7 +83,8 @@ def lanes(document: Document) -> dict[str, str]:
 def dependencies(said: list[Field]) -> Iterator[tuple[int, References]]:
     """What each dependency field names in its first sentence, with the field's position."""
     for field in said:
-        if field.name.startswith(("dependenc", "depends on")):
+        is_after = field.name == "after" and re.match(MILESTONE_ID, field.value)
+        if is_after or field.name.startswith(("dependenc", "depends on")):
             items = [re.split(r"\.\s|;", item.lstrip("-*+ "))[0] for item in field.value.split("\n")]
             yield field.at, references(", ".join(items))
 

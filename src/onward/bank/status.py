@@ -17,7 +17,9 @@ from onward.base.text import clip
 
 MAX_ROW_CHARACTERS = 100_000
 CHECKBOX = re.compile(r"\s*[-*+] \[([ xX~!-])\] +(?=\S)")
-LEADING_ID = re.compile(rf"([*`]*)({TASK_ID})\1(?:[:.]?\s+(?:[-–—]\s+)?|$)")
+LEADING_ID = re.compile(
+    rf"(?:\[(?=[^\s\]]*+\]))?([*`~]*)({TASK_ID})\1(?:\](?:\([^()\s]*\))?)?(?:[:.)]?\s+(?:[-–—]\s+)?|$)"
+)
 
 _STATES = {marker[1].strip(): state for state, marker in MARKERS.items()} | {"x": "completed"}
 _MARKER = re.compile(r"[`*]*\s*\\?\[\s*+(\S?)\s*\\?\]\s*[`*]*")

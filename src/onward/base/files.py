@@ -28,10 +28,7 @@ def _resolved(root: str, path: str) -> str:
     for name in path.split("/"):
         location += os.sep + name
         if name in ("", ".", "..") or "\\" in name or ":" in name or os.path.islink(location):
-            real = os.path.realpath(os.path.join(root, path))
-            # Git's folder holds credentials and code that git runs, so a link into it counts as leading out.
-            is_gits = ".git" in real.removeprefix(root).lower().split(os.sep)
-            return "" if is_gits and ".git" not in path.replace(os.sep, "/").split("/") else real
+            return os.path.realpath(os.path.join(root, path))
     return location
 
 
@@ -44,13 +41,19 @@ def locate(root: str, path: str) -> str:
     if not _is_path(path):
         fix = f"give at most {MAX_PATH:,} characters, and no NUL"
         raise OnwardError("bad-path", f"{path[:60]!r} cannot be a path", fix)
-    if not _is_below(root, location := _resolved(root, path)):
+    location = _resolved(root, path)
+    # Git's folder holds credentials and code that git runs, so a link into it counts as leading out.
+    if not _is_below(root, location) or (_is_gits(location[len(root) :]) and not _is_gits(path)):
         raise OnwardError(
             "outside-repository",
             f"{path} leads outside the repository",
             "keep the file itself in the repository, not a link to it",
         )
     return location
+
+
+def _is_gits(path: str) -> bool:
+    return "/.git/" in f"/{path}/".replace(os.sep, "/").lower()
 
 
 def relative(root: str, path: str) -> str:

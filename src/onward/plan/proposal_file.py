@@ -63,7 +63,7 @@ def load(text: str, problems: Problems) -> Any:
     if fenced := re.fullmatch(r"(?s)(\s*)```\w*(\r?\n.*\n)```\s*", text):  # as it was pasted from a reply
         text = fenced[1] + fenced[2]
     try:
-        if re.match(r'\s*(//.*\s*)?\{\s*["/]', text):
+        if re.match(r'\s*(//.*+\s*)?\{\s*["/]', text):
             return json.loads(text, object_pairs_hook=_without_repeats, parse_float=str)
         return _from_events(text, problems)
     except yaml.MarkedYAMLError as error:
