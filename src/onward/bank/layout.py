@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from onward.base import system
 from onward.base.cache import open_cache
 from onward.base.errors import OnwardError
 from onward.base.files import is_inside, locate, read_text, relative
@@ -75,7 +76,7 @@ class Bank:
             return bool(os.stat(os.path.join(self.root, ".git", self.audit_switch)))
         except OSError as error:
             # Windows does not tell a missing file from a path that goes through one.
-            if not isinstance(error, NotADirectoryError) and os.name != "nt":
+            if not isinstance(error, NotADirectoryError) and not system.IS_WINDOWS:
                 return False
         from onward.base.userdirs import common_git_dir
 

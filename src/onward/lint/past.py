@@ -84,7 +84,9 @@ class Past:
 
     def _ask(self, *words: str) -> str:
         if words not in self._answers and os.path.exists(os.path.join(self.root, ".git")):
-            answer = git.git(self.root, *words, env={"GIT_NO_LAZY_FETCH": "1"}, check=False)
+            answer = git.git(
+                self.root, *words, env={"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}, check=False
+            )
             self._answers[words] = answer.decode(errors="replace")
         return self._answers.get(words, "")
 

@@ -104,6 +104,7 @@ def _diff(project: Workspace, *arguments: str) -> bytes:
     env = {
         "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(f'"{each}"' for each in quoted),
         "GIT_NO_LAZY_FETCH": "1",
+        "GIT_ALLOW_PROTOCOL": "none",
     }
     plain = ("-r", "--no-ext-diff", "--no-textconv", "--no-renames")
     return git(project.root, "-c", "core.bigFileThreshold=1m", "diff-tree", *plain, *arguments, env=env)
