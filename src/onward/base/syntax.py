@@ -51,6 +51,7 @@ GRAMMARS = {
     "c": Grammar((".c",), "tree_sitter_c", ("c",)),
     "cpp": Grammar((".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx"), "tree_sitter_cpp", ("c", "cpp")),
 }
+_MAX_DEPTH = 1000  # of the tree; each name holds those of its containers, so depth costs its square
 _CALLABLE = ("function", "method")
 _WITH_METHODS = ("class", "struct", "interface", "enum", "scope")
 _BY_SUFFIX = {suffix: name for name, grammar in GRAMMARS.items() for suffix in grammar.suffixes}
@@ -104,7 +105,8 @@ def matches(language: str, text: str, *, references: bool) -> list[Match]:
     from tree_sitter import QueryCursor
 
     source = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").encode(errors="replace")
-    found = QueryCursor(load_query(language, references)).matches(parse(language, source))
+    (cursor := QueryCursor(load_query(language, references))).set_max_start_depth(_MAX_DEPTH)
+    found = cursor.matches(parse(language, source))
     return [match for _, match in sorted(found, key=lambda each: each[0])]
 
 
