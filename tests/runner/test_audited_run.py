@@ -39,7 +39,7 @@ def test_a_run_has_its_transitions_usage_and_commit(shop, model, sandbox):
 @pytest.mark.parametrize("is_escorted", [False, True])
 def test_a_sandboxed_worker_cannot_read_or_change_it(shop, tmp_path, is_linked, is_escorted):
     database = Path(auditing.enable(onward.open(shop.repo.root)).database)
-    switch, repo = shop.repo.root / ".git/onward-audit-onward", shop.repo
+    switch, repo = shop.repo.root / ".git/onward-audit", shop.repo
     if is_linked:
         repo.git("worktree", "add", "--quiet", (repo := Repo(tmp_path / "linked")).root)
     before = database.read_bytes(), switch.read_bytes()

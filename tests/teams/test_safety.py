@@ -213,3 +213,14 @@ def test_a_parallel_run_names_the_task_that_it_leaves_to_the_user(crew):
     crew.repo.write("a.txt", "begun")
     for named in ((), (task,)):
         assert task in run(crew, "--parallel", "2", "--allow-dirty", *named, exit_code=3)["message"]
+
+
+def test_what_checks_leave_behind_is_not_committed(crew):
+    crew.task("a", check="touch .coverage .a.onward-tmp")
+    run(crew)
+    assert crew.repo.git("status", "--porcelain").split() == ["??", ".a.onward-tmp", "??", ".coverage"]
+
+
+def test_release_takes_the_task_in_progress(crew):
+    crew.repo.text("start", task := crew.task("a"))
+    assert (crew.repo.json("release")["task"]["id"], crew.repo.task(task)["state"]) == (task, "pending")

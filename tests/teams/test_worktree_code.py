@@ -8,6 +8,8 @@ import sys
 import pytest
 from support import Repo
 
+from onward.proof.checkouts import redirected
+
 # As setuptools installs a package that is not under src/.
 FINDER = """import sys, importlib.util
 class _EditableFinder:
@@ -83,3 +85,17 @@ def test_a_linked_package_leads_to_the_worktree(crew):
     (crew.repo.root / "node_modules/own").symlink_to(crew.repo.root / "packages/own")
     (sent,) = crew.repo.json("dispatch", "send", "--worktrees")["sent"]
     assert os.path.realpath(f"{sent['worktree']}/node_modules/own") == f"{sent['worktree']}/packages/own"
+
+
+def test_only_a_real_assignment_of_the_path_is_added_to(repo, tmp_path):
+    repo.git("worktree", "add", "--quiet", "--detach", tmp_path / "side")
+    texts = [
+        'grep -q "export PYTHONPATH=src" Makefile',
+        "grep 'a; PYTHONPATH=' x",
+        "echo export PYTHONPATH=a",
+    ]
+    texts += [r"echo a\; PYTHONPATH=b", "cat <<E\nPYTHONPATH=a\nE", "grep A=1 PYTHONPATH=a"]
+    for command in texts:
+        assert redirected(str(repo.root), command).endswith(f"; {command}")
+    for start in ("", "echo \"it's\"; A='1 2' ", "true && env ", "(export "):
+        assert f"; {start}PYTHONPATH=." not in redirected(str(repo.root), f"{start}PYTHONPATH=. pytest")

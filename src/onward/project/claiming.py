@@ -37,7 +37,7 @@ def taking(project: Workspace) -> Iterator[Callable[..., None]]:
 
 def release(project: Workspace, name: str | None = None) -> Released:
     """End a task's claim, whoever holds it. If it is in progress here, it becomes pending. No work is undone."""
-    from onward.project.proving import named_or_current
+    from onward.project.reading import named_or_current
 
     with Claims(project.bank).changing() as held, project.writing() as writer:
         task = named_or_current(project, name, "release")

@@ -10,7 +10,13 @@ from contextlib import suppress
 from onward.base.userdirs import common_git_dir, main_checkout
 
 _STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
-_NEW_PATH = r"((?:^|[;&|(\n]|\benv\s|\bexport\s)\s*(?:\w+=\S*\s+)*PYTHONPATH=)"
+_QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*"|\\."""
+_ASSIGNMENT = rf"""\w+=(?:{_QUOTED}|[^\s'"\\;&|])*[ \t]+"""
+# Passes over what is only text: quotes, a comment, a here-document. Group 1 ends in a real assignment.
+_NEW_PATH = (
+    rf"(?s){_QUOTED}|(?<!\S)#[^\n]*|<<.*"
+    rf"|((?:^|[;&|\n]|(?<!=)\()[ \t]*(?:(?:env|export)[ \t]+)?(?:{_ASSIGNMENT})*PYTHONPATH=)"
+)
 
 
 def redirection(root: str, module_path: str = "") -> dict[str, str]:
@@ -29,7 +35,9 @@ def redirected(root: str, command: str) -> str:
         return command
     words = " ".join(f"{name}={shlex.quote(value)}" for name, value in variables.items())
     separator = shlex.quote(os.pathsep)
-    command = re.sub(_NEW_PATH, lambda found: found[1] + shlex.quote(_STARTUP) + separator, command)
+    command = re.sub(
+        _NEW_PATH, lambda found: found[0] + (shlex.quote(_STARTUP) + separator) * bool(found[1]), command
+    )
     return f'export {words}${{PYTHONPATH:+{separator}"$PYTHONPATH"}}; {command}'
 
 

@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 from onward.base.files import is_inside, remove
 from onward.base.git import ask, git, split
+from onward.base.globs import matcher
 from onward.base.text import some
 from onward.project.worktrees import own_git_dir
+from onward.proof.tree import LITTER
 from onward.runner.receipt import run_folder
 from onward.runner.stops import RESUME, Stop
 
-_LITTER = r"__pycache__/|\.onward-tmp$"
 # What git keeps in its directory during each command that can stop halfway.
 _HALFWAY = {
     "rebase-apply/applying": "am",
@@ -115,7 +116,8 @@ def uncommitted(root: str, places: Sequence[str] = ()) -> list[str]:
     """The changed and new files in these `places` or, with none, in the whole checkout."""
     words = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
     listed = git(root, "--literal-pathspecs", *words, "--", *places)
-    entries = [entry for entry in split(listed) if not (entry[0] == "?" and re.search(_LITTER, entry))]
+    is_litter = matcher([*LITTER, "**/*.onward-tmp"])
+    entries = [entry for entry in split(listed) if not (entry[0] == "?" and is_litter(entry[3:]))]
     modified = [entry[3:] for entry in entries if entry.startswith(" M")]
     same = _only_unfiltered(root, modified) if modified and os.path.exists(f"{root}/.gitattributes") else ()
     return [entry[3:] for entry in entries if entry[3:] not in same]
