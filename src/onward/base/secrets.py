@@ -8,28 +8,42 @@ from typing import NamedTuple
 
 MASK = "[masked]"
 
-# Where a pattern has a group, only that group is the secret.
+# Each kind has cues, one of which is in every match, and a pattern. Most text has no cue, and then nothing is
+# compiled. Where a pattern has a group, only that group is the secret.
 _SHAPES = {
-    "private key": r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:[^-]|-(?!----))*(?:-----END[A-Z ]*-----)?",
-    "cloud key": r"\b(?:(?:AKIA|ASIA)[0-9A-Z]{16}\b|AIza[\w-]{35})",
-    "access token": r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|npm_|hf_|pypi-)(?=[\w-]{0,99}\d)[\w-]{20,}",
-    "API key": r"\b(?:sk-(?=[\w-]{0,99}\d)[\w-]{20,}|[sr]k_(?:live|test)_\w{16,})",
-    "web token": r"(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
-    "password in a URL": r"://[^\s/:@]{0,100}:(?![$<{*\[]|pass(?:word)?@)([^\s/@]{3,200})@",
-    "authorization header": r"(?i)\b(?:bearer|authorization: *(?:basic|token)) +((?=\S{0,99}[\d=])[\w.+/=~-]{16,})",
-    "assigned secret": r"(?i)(?:pass(?:word|wd)|secret(?:_access)?(?:_key)?|token|api[_-]?key)['\"]? *[=:] *['\"]?"
-    r"((?![$<{/.])(?=[^\s'\"]{0,99}\d)(?=[^\s'\"]{0,99}[a-z])[^\s'\"`,;()\[\]]{8,})(?![^\s'\"`,;)\]])",
-}
-# A match holds one of its kind's cues. Most text has none, and then no pattern needs compiling.
-_CUES = {
-    "private key": "-----begin",
-    "cloud key": "akia asia aiza",
-    "access token": "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox npm_ hf_ pypi-",
-    "API key": "sk- k_live_ k_test_",
-    "web token": ".eyj",
-    "password in a URL": "://",
-    "authorization header": "bearer authorization:",
-    "assigned secret": "passw secret token api",
+    "private key": (
+        "-----begin",
+        r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:[^-]|-(?!----))*(?:-----END[A-Z ]*-----)?",
+    ),
+    "cloud key": (
+        "akia asia aiza",
+        r"\b(?:(?:AKIA|ASIA)[0-9A-Z]{16}\b|AIza[\w-]{35})",
+    ),
+    "access token": (
+        "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox npm_ hf_ pypi-",
+        r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|npm_|hf_|pypi-)(?=[\w-]{0,99}\d)[\w-]{20,}",
+    ),
+    "API key": (
+        "sk- k_live_ k_test_",
+        r"\b(?:sk-(?=[\w-]{0,99}\d)[\w-]{20,}|[sr]k_(?:live|test)_\w{16,})",
+    ),
+    "web token": (
+        ".eyj",
+        r"(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
+    ),
+    "password in a URL": (
+        "://",
+        r"://[^\s/:@]{0,100}:(?![$<{*\[]|pass(?:word)?@)([^\s/@]{3,200})@",
+    ),
+    "authorization header": (
+        "bearer authorization:",
+        r"(?i)\b(?:bearer|authorization: *(?:basic|token)) +((?=\S{0,99}[\d=])[\w.+/=~-]{16,})",
+    ),
+    "assigned secret": (
+        "passw secret token api",
+        r"(?i)(?:pass(?:word|wd)|secret(?:_access)?(?:_key)?|token|api[_-]?key)['\"]? *[=:] *['\"]?"
+        r"((?![$<{/.])(?=[^\s'\"]{0,99}\d)(?=[^\s'\"]{0,99}[a-z])[^\s'\"`,;()\[\]]{8,})(?![^\s'\"`,;)\]])",
+    ),
 }
 
 
@@ -41,8 +55,8 @@ class Secret(NamedTuple):
 
 def find_secrets(text: str) -> Iterator[Secret]:
     folded = text.lower()
-    for kind, shape in _SHAPES.items():
-        if not text.isascii() or any(cue in folded for cue in _CUES[kind].split()):
+    for kind, (cues, shape) in _SHAPES.items():
+        if not text.isascii() or any(cue in folded for cue in cues.split()):
             for match in re.finditer(shape, text):
                 yield Secret(kind, *match.span(match.re.groups))
 

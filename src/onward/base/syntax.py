@@ -12,8 +12,6 @@ from __future__ import annotations
 import os
 from functools import cache
 from importlib import import_module
-from importlib.machinery import ExtensionFileLoader, PathFinder
-from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -66,17 +64,7 @@ def load_language(name: str) -> Language:
     from tree_sitter import Language
 
     grammar = GRAMMARS[name]
-    return Language(getattr(_binding(grammar.module), grammar.function)())
-
-
-def _binding(package: str) -> ModuleType:
-    """A grammar's compiled module alone: its package imports `importlib.resources`, which costs a start-up."""
-    outer = PathFinder.find_spec(package)
-    spec = outer and PathFinder.find_spec(f"{package}._binding", outer.submodule_search_locations)
-    if not spec or not isinstance(spec.loader, ExtensionFileLoader):
-        return import_module(package)
-    spec.loader.exec_module(module := spec.loader.create_module(spec))
-    return module
+    return Language(getattr(import_module(grammar.module), grammar.function)())
 
 
 def parse(language: str, source: bytes) -> Node:
