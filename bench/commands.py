@@ -31,7 +31,7 @@ COMMANDS = (
     ("goal suggest",),
     ("goal start {milestone}",),
     ("goal stop", "goal start {milestone}"),
-    ("archetype save shape{n} M01",),
+    ("plan save shape{n} M01",),
     ("archive survey",),
     ("evolution new --prompt Intent --result State",),
     ("sync ../remote", "remember 'Port {n} is mine' --private"),

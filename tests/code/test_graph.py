@@ -199,8 +199,8 @@ def test_impact_of_the_diff_includes_deleted_files_and_branches(repo):
     assert places(found.dependants)[0] == "src/shop/cart.py:1"
     assert (places(found.tests), found.unknown) == (["tests/test_pay.py:1"], ["data.csv"])
     repo.commit()
-    assert coding.impact(project, base="main") == found
-    assert repo.refused("code", "impact", "--base=--output=x")["code"] == "unknown-ref"
+    assert coding.impact(project, since="main") == found
+    assert repo.refused("code", "impact", "--since=--output=x")["code"] == "unknown-ref"
 
 
 def test_map_fits_its_budget_and_draws_odd_names_as_text(bare):

@@ -72,3 +72,11 @@ def test_a_noun_that_lists_takes_the_verb_list(repo):
     for noun in ("archive", "candidate", "checkpoint", "evolution", "stage", "trace"):
         assert repo.text(noun, "list") == repo.text(noun)
     assert repo.files() == before and repo.json("checkpoint") == {"checkpoints": []}
+
+
+def test_a_reason_is_the_last_argument_or_an_option(repo):
+    repo.rows("| M01.1 A | `[ ]` | |", "| M01.2 B | `[ ]` | |")
+    assert repo.json("block", "1", "No key")["task"]["clauses"] == {"blocked": ["No key"]}
+    assert repo.json("block", "2", "--reason", "No key")["task"]["clauses"] == {"blocked": ["No key"]}
+    repo.refused("block", "1", exit_code=2)
+    assert repo.json("cancel", "--reason", "Late", "1")["task"]["clauses"]["reason"] == ["Late"]

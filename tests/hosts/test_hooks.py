@@ -333,12 +333,12 @@ def test_auto_memory_goes_off_only_when_nothing_is_lost(memorise, fire, project,
     for number in range(25):
         memorise(f"fact_{number}", "The same words.", None)
     assert refusal() == "not-imported"
-    takeover.import_memory(project)
+    repo.text("import", "claude-memory", "--apply")
     assert refusal() == "poor-recall"
     for number in range(25):
         memorise(f"fact_{number}", f"Service svc{number}x listens on port {7000 + number}.", None)
     assert refusal() == "not-imported"
-    assert len(repo.json("setup", "memory", "import")["notes"]) == 25
+    assert repo.json("import", "claude-memory", "--apply")["new"] == 25
     Setup(project).apply(["claude"])
     assert refusal() == "hooks-unverified"
     fire("SessionStart")

@@ -1,4 +1,4 @@
-"""Claude Code's memory arrives by a hook, by `setup memory import` and by `import`."""
+"""Claude Code's memory arrives by a hook and by `import`."""
 
 import json
 import shutil
@@ -9,7 +9,6 @@ import pytest
 import onward
 from onward.base.claude import memory_folder
 from onward.base.userdirs import project_data
-from onward.hosts.takeover import import_memory
 from onward.importers import import_from
 from onward.memory.catalog import Catalog
 from onward.project import revising
@@ -37,6 +36,14 @@ def notes(project):
     return Catalog(project.bank).find()
 
 
+def import_memory(project):
+    """The notes that are new or changed."""
+    before = notes(project)
+    imported = import_from(project, "claude-memory", apply=True)
+    assert imported.new == len(new := [note for note in notes(project) if note not in before])
+    return new
+
+
 def test_every_door_gives_the_same_notes_once(repo, project):
     def by_hook():
         for name in FILES:
@@ -45,18 +52,13 @@ def test_every_door_gives_the_same_notes_once(repo, project):
             event |= {"session_id": str(len(results)), "cwd": project.root}
             repo.text("hook", "claude", input=json.dumps(event))
 
-    doors = [
-        by_hook,
-        lambda: import_memory(project),
-        lambda: import_from(project, "claude-memory", apply=True),
-    ]
     results = []
-    for door in doors:
+    for door in (by_hook, lambda: import_memory(project)):
         shutil.rmtree(project_data(project.root), ignore_errors=True)
         door()
         results.append(notes(project))
-        assert import_memory(project) == [] and import_from(project, "claude-memory", apply=True).new == 0
-    assert len(results[0]) == 4 and results[0] == results[1] == results[2] == notes(project)
+        assert import_memory(project) == []
+    assert len(results[0]) == 4 and results[0] == results[1] == notes(project)
     assert project.inbox() == []
 
 
@@ -69,7 +71,7 @@ def test_a_copy_that_is_shared_or_dormant_gains_no_twin(project):
     assert [note.id for note in import_memory(project)] == [first.id] and len(notes(project)) == 4
     project.retire_note(others[0].id)
     assert import_from(project, "claude-memory", apply=True, shared=True).new == 3
-    assert import_memory(project) == [] and import_from(project, "claude-memory", apply=True).new == 0
+    assert import_memory(project) == []
     assert sorted((note.store, note.status) for note in notes(project)) == [
         ("private", "retired"),
         *[("project", "active")] * 3,

@@ -42,7 +42,7 @@ def test_what_onward_writes_is_clean_even_after_closing(worked):
     assert rules(worked) == ["frozen-record"]
     start = worked.git("rev-parse", "HEAD")
     worked.commit()
-    assert (rules(worked), rules(worked, base=start)) == ([], ["frozen-record"])
+    assert (rules(worked), rules(worked, since=start)) == ([], ["frozen-record"])
     worked.replace("onward/docs/history/index.md", "completed", "cancelled")
     assert rules(worked) == ["index-mismatch"]
 

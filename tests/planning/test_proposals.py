@@ -380,7 +380,7 @@ def test_a_p1_remedy_goes_before_other_work(repo):
 
 
 def test_short_forms(repo):
-    repo.text("candidate", "add", "Offline mode", "--why", "No demand")
+    repo.text("candidate", "add", "Offline mode", "--reason", "No demand")
     assert repo.json("candidate", "promote", "offline")["milestone"]["title"] == "Offline mode"
     assert repo.refused("candidate", "drop", "offline")["code"] == "unknown-candidate"
     apply(repo, "stages: [{name: One, intent: First}]")

@@ -55,7 +55,7 @@ def furnish(world):
         [
             "stage add First --intent Ship",
             "stage add Second --intent Ship",
-            "candidate add Fines --why Later --trigger Asked",
+            "candidate add Fines --reason Later --trigger Asked",
             "note confirm cents",
         ],
     )
@@ -95,7 +95,10 @@ def conflict(world):
         world.git("checkout", "--quiet", *branch)
         run_all(
             world,
-            [f"add {branch[-1]} --milestone M02", f"candidate add {branch[-1]} --why Later --trigger Asked"],
+            [
+                f"add {branch[-1]} --milestone M02",
+                f"candidate add {branch[-1]} --reason Later --trigger Asked",
+            ],
         )
         world.commit()
     with pytest.raises(AssertionError, match="CONFLICT"):
@@ -131,7 +134,7 @@ def goal_with_grant(world):
 
 def grow(world):
     """Add the kinds of file that only readers need."""
-    steps = ["archetype save shop M02", ARCHIVE, fill_dossier, "archive freeze C01", "goal start M02"]
+    steps = ["plan save shop M02", ARCHIVE, fill_dossier, "archive freeze C01", "goal start M02"]
     steps += ["evolution new --prompt Intent --result State", "evolution freeze", "goal suggest M02"]
     run_all(world, [*steps, "milestone close M01 --reviewed", "handoff Begun", "note retire cents Why"])
     run_all(world, ["remember 'Totals are in cents.' --cite cart.py::total", SEND])
@@ -149,7 +152,7 @@ WRITING = [
     writes("add More --milestone M02"),
     writes("answer M02.1 Yes", "ask Why? --task M02.1"),
     writes("approve M02.3"),
-    writes("archetype save shop M02"),
+    writes("plan save shop M02"),
     writes("archive freeze C01", ARCHIVE, fill_dossier),
     writes(ARCHIVE),
     writes("ask Why? --task M02.1"),
@@ -161,7 +164,7 @@ WRITING = [
     writes("audit restore ../backup", AUDIT, "audit backup ../backup"),
     writes("block M02.1 Why", START),
     writes("cancel M02.1 Why"),
-    writes("candidate add Loans --why Later --trigger Asked"),
+    writes("candidate add Loans --reason Later --trigger Asked"),
     writes("candidate drop Fines"),
     writes("candidate promote Fines"),
     writes("check M02.1"),
@@ -200,7 +203,7 @@ WRITING = [
     writes("revert M02.1 --apply", START, edit_code, stepwise=True),
     writes(f"setup apply {SETUP}", stepwise=True),
     writes("setup git --yes", stepwise=True),
-    writes("setup memory import --yes", auto_memory),
+    writes("import claude-memory --apply", auto_memory),
     writes("setup memory off --yes", f"setup apply {SETUP}", fire_hook, stepwise=True),
     writes(f"setup restore {SETUP}", f"setup apply {SETUP}", stepwise=True),
     writes("stage add Third --intent Ship"),
@@ -224,12 +227,12 @@ WRITING = [
 ]
 
 READING = [
-    *("archetype", "archetype show shop", "archive", "archive check", "archive survey", "evolution"),
+    *("plan saved", "plan saved shop", "archive", "archive check", "archive survey", "evolution"),
     *("audit", "audit events", "audit runs", "audit status", "audit usage"),
     *("brief", "brief M02.1", "inbox", "list --all", "next", "status", "retro M01", "recall totals"),
     *("show M01.1", "show M02.1", "show cents", "show cents --links", "show queue", "note dispute cents"),
     *("candidate", "stage", "goal", "goal may git.commit", "milestone review M02", "plan show plan.json"),
-    *("code callers total", "code find total", "code impact", "code map", "lint", "tidy", "trace list"),
+    *("code callers total", "code find total", "code impact", "code map", "lint", "tidy", "trace"),
     *("checkpoint", "revert M02.1", "dispatch", "dispatch brief M02.1", "import", "import beads", "upgrade"),
     *("doctor", "setup plan --host claude", "setup verify", "guide"),
 ]

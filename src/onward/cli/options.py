@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from argparse import SUPPRESS
 from collections.abc import Callable
 from typing import Any
 
@@ -51,6 +52,12 @@ def _terms(args: Args) -> dict[str, list[str]]:
         for text in terms.get("threshold", ()):
             metrics.threshold(text)
     return terms
+
+
+def add_reason(parser: Parser) -> None:
+    """A last argument that other commands take as `--reason`, and so may be given that way too."""
+    parser.add_argument("reason", metavar="REASON", nargs="?", default=SUPPRESS)
+    parser.add_argument("--reason", default="", help=SUPPRESS)
 
 
 def live_output(args: Args) -> Callable[[bytes], object] | None:

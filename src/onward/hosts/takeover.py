@@ -1,4 +1,4 @@
-"""Taking over from Claude Code's auto-memory: import it, see that recall finds it, and only then switch it off."""
+"""Taking over from Claude Code's auto-memory, once it is imported and recall finds it."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from onward.base.files import read_located
 from onward.base.text import clip, counted, some
 from onward.hosts.automemory import copy_name
 from onward.hosts.doctor import verify
-from onward.importers.copies import copy_of, fact_lines, holder, keep_copy
+from onward.importers.copies import copy_of, fact_lines, holder
 from onward.memory.notes import Note
 from onward.project.recalling import recall
 from onward.project.workspace import Workspace
@@ -38,11 +38,6 @@ def memory_copies(project: Workspace) -> list[Note]:
     return list(filter(None, copies))
 
 
-def import_memory(project: Workspace) -> list[Note]:
-    """Copy new and changed files into private notes. The originals stay."""
-    return [note for copy in memory_copies(project) if (note := keep_copy(project, copy))]
-
-
 def require_ready(project: Workspace) -> Readiness:
     """Refuse unless nothing would be lost by switching the host's memory off."""
     held = {copy.id: holder(project.bank, copy) for copy in memory_copies(project)}
@@ -50,7 +45,7 @@ def require_ready(project: Workspace) -> Readiness:
         message = (
             f"{counted(len(missing), 'file')} of auto-memory not imported as it is now: {some(missing, 3)}"
         )
-        raise OnwardError("not-imported", message, "run `onward setup memory import`")
+        raise OnwardError("not-imported", message, "run `onward import claude-memory --apply`")
     facts = [(note.path, fact) for note in held.values() if note for fact in _facts(note)]
     sample = random.Random(0).sample(facts, min(SAMPLE, len(facts)))
     missed = []

@@ -119,17 +119,16 @@ def _folders(project: Workspace, format: str, path: str | None, given: str) -> l
     reader = _reader(format)
     if not os.path.exists(given):
         raise OnwardError("no-source", f"{path} does not exist", "see what there is with `onward import`")
+    is_hosts_own = format == "claude-memory" and not path
+    if is_hosts_own and os.path.isdir(usual := memory_folder(project.root, project.bank.home)):
+        return [os.path.realpath(usual)]
     folder = os.path.dirname(given) if os.path.isfile(given) else given
     own = [folder] if path and _is_source(reader, folder) else []
     inner = list(_below(reader, folder))
     if format == "adr" and inner:  # nearly any folder has some numbered file below it
         own = []
-    usual = (
-        [memory_folder(project.root, project.bank.home)]
-        if format == "claude-memory" and not path
-        else [os.path.dirname(folder)]
-    )
-    if found := own or inner or [place for place in usual if format != "adr" and _is_source(reader, place)]:
+    above = [os.path.dirname(folder)] * (format != "adr")
+    if found := own or inner or [place for place in above if _is_source(reader, place)]:
         return found
     if os.path.exists(os.path.join(folder, "milestone.md")):
         message = f"{path} is a Tabilet bank, which needs no import"

@@ -42,9 +42,9 @@ def lint(
     *,
     fix: bool = False,
     off: Sequence[str] = (),
-    base: str | None = None,
+    since: str | None = None,
 ) -> Report:
-    """Findings at or below `paths`, errors first. Frozen files are compared with `base` or the last commit."""
+    """Findings at or below `paths`, errors first. Frozen files are compared with `since` or the last commit."""
     root, bank = home_of(project)
     repository = Repository(root)
     settings = project.settings() if bank else _settings_without_bank(repository)
@@ -62,7 +62,7 @@ def lint(
     pages, problems = _pages(repository, bank, named)
     pages = [page for page in pages if not is_ignored(page.path)]
     problems += [*stale_copies(root, bank.home if bank else ""), *_across_pages(repository, pages)]
-    commit = starting_commit(root, base)
+    commit = starting_commit(root, since)
     if bank:
         problems += _bank_problems(project, repository, commit)
     suspicions = [Suspicion(problem) for problem in problems]

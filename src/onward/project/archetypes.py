@@ -50,7 +50,7 @@ def archetype_text(project: Workspace, name: str) -> str:
             )
             return text or ""
     message = f"there is no archetype {name}.{did_you_mean(name, [each.name for each in known])}"
-    raise OnwardError("unknown-archetype", message, "see `onward archetype`")
+    raise OnwardError("unknown-archetype", message, "see `onward plan saved`")
 
 
 def save_archetype(

@@ -91,16 +91,16 @@ def impact(
     project: Workspace,
     targets: Sequence[str] = (),
     *,
-    base: str | None = None,
+    since: str | None = None,
     progress: Progress | None = None,
 ) -> Impact:
-    """Of files, folders and symbols or, with none, of what differs from `base` or the last commit."""
+    """Of files, folders and symbols or, with none, of what differs from `since` or the last commit."""
     from onward.code.impact import dependants
 
-    if targets and base:
-        raise UsageError("--base applies to the diff, not to named files", "give one or the other")
+    if targets and since:
+        raise UsageError("--since applies to the diff, not to named files", "give one or the other")
     graph = code_graph(project, progress)
-    paths, symbols = [] if targets else _changed(project, base), []
+    paths, symbols = [] if targets else _changed(project, since), []
     for target in targets:
         if (path := typed_path(project, graph.index.root, target)) is None:
             symbols += _symbols(graph, target)
@@ -177,16 +177,16 @@ def typed_path(project: Workspace, root: str, name: str) -> str | None:
     return None
 
 
-def starting_commit(root: str, base: str | None) -> str | None:
-    """Where HEAD parted from `base` or, with none given, HEAD itself if there is one."""
-    return git.head(root) if base is None else git.fork_point(root, base)
+def starting_commit(root: str, since: str | None) -> str | None:
+    """Where HEAD parted from `since` or, with none given, HEAD itself if there is one."""
+    return git.head(root) if since is None else git.fork_point(root, since)
 
 
-def _changed(project: Workspace, base: str | None) -> list[str]:
+def _changed(project: Workspace, since: str | None) -> list[str]:
     root, bank = home_of(project)
     if not repository_root(root):
         raise OnwardError("no-git", "without git there is no diff", "name a file or a symbol")
-    start = starting_commit(root, base)
+    start = starting_commit(root, since)
     paths = git.changed_files(root, start) if start else git.listed_files(root)
     if bank:
         from onward.base.globs import matcher

@@ -53,7 +53,7 @@ def callers_view(found: Callers, limit: int) -> View:
 
 def impact_view(impact: Impact, limit: int) -> View:
     if not impact.changed:
-        return ["Nothing has changed.", "Next: onward code impact FILE, or --base BRANCH"]
+        return ["Nothing has changed.", "Next: onward code impact FILE, or --since BRANCH"]
     notes = [f"{note.path} {note.title} (cites {note.cites})" for note in impact.notes]
     return [
         f"Changed: {some(impact.changed)}",

@@ -1,6 +1,7 @@
 """Set a task aside, with the reason."""
 
 from onward.cli import Reply
+from onward.cli.options import add_reason
 from onward.cli.parsing import Args, Parser
 from onward.project import Project
 from onward.views.tasks import headline
@@ -10,7 +11,7 @@ GROUP = "tasks"
 
 def configure(parser: Parser) -> None:
     parser.add_argument("id", metavar="ID")
-    parser.add_argument("reason", metavar="REASON")
+    add_reason(parser)
 
 
 def run(project: Project, args: Args) -> Reply:

@@ -15,7 +15,7 @@ def configure(parser: Parser) -> None:
     verb = parser.verbs(lists=True)
     add = verb("add", "note a direction for later")
     add.add_argument("direction", metavar="DIRECTION")
-    add.add_argument("--why", default="", metavar="TEXT", help="why it waits")
+    add.add_argument("--reason", default="", metavar="TEXT", help="why it waits")
     add.add_argument("--trigger", default="", metavar="TEXT", help="what would make it worth planning")
     promote = verb("promote", "replace a candidate with a new milestone")
     for each in (promote, verb("drop", "take a candidate off the list")):
@@ -35,7 +35,7 @@ def run(project: Project, args: Args) -> Reply:
         ending = f'Next: onward add "TITLE" --milestone {new.id} --check "COMMAND"'
         return Reply({"milestone": new}, [f"Opened {new.id} {new.title}", ending])
     if args.verb == "add":
-        apply_part(project, Proposal(candidates=[CandidatePlan(args.direction, args.why, args.trigger)]))
+        apply_part(project, Proposal(candidates=[CandidatePlan(args.direction, args.reason, args.trigger)]))
     elif args.verb == "drop":
         apply_part(project, Proposal(candidates=[CandidatePlan(_named(project, args.direction), drop=True)]))
     found = project.plan().outlook("candidates")

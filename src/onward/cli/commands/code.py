@@ -13,16 +13,16 @@ _MIN_BUDGET = 300
 
 def configure(parser: Parser) -> None:
     verb = parser.verbs()
-    find = verb("find", "Show where a name is defined.")
-    callers = verb("callers", "Show where a function or type is called.")
+    find = verb("find", "show where a name is defined")
+    callers = verb("callers", "show where a function or type is called")
     for each in (find, callers):
         each.add_argument("name", metavar="NAME", help="such as total, Cart.total or cart.py::Cart.total")
-    impact = verb("impact", "Show the dependants, tests and notes of files, symbols or the current diff.")
+    impact = verb("impact", "show the dependants, tests and notes of files, symbols or the current diff")
     impact.add_argument("targets", nargs="*", metavar="PATH|NAME", help="default: what is not committed")
-    impact.add_argument("--base", metavar="REF", help="take the diff from where this branch forked")
+    impact.add_argument("--since", metavar="REF", help="take the diff from where this branch forked")
     for each in (find, callers, impact):
         each.add_argument("--limit", type=int, default=20, metavar="N", help="rows of text; JSON has all")
-    outline = verb("map", "Outline the most used files, or draw how folders depend on each other.")
+    outline = verb("map", "outline the most used files, or draw how folders depend on each other")
     outline.add_argument("folder", nargs="?", metavar="PATH", help="only this folder or file")
     outline.add_argument("--budget", type=int, default=4000, metavar="CHARS", help="default: 4000")
     outline.add_argument("--mermaid", action="store_true", help="print the diagram instead")
@@ -45,7 +45,7 @@ def run(project: Project, args: Args) -> Reply:
     if args.verb == "callers":
         calls = coding.callers(project, args.name, progress=_progress)
         return Reply(calls, views.callers_view(calls, limit))
-    impact = coding.impact(project, args.targets, base=args.base, progress=_progress)
+    impact = coding.impact(project, args.targets, since=args.since, progress=_progress)
     return Reply(impact, views.impact_view(impact, limit))
 
 

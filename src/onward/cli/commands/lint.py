@@ -13,7 +13,7 @@ def configure(parser: Parser) -> None:
     parser.add_argument("--fix", action="store_true", help="correct line citations that moved")
     parser.add_argument("--github", action="store_true", help="print annotations for GitHub Actions")
     parser.add_argument("--off", action="append", default=[], metavar="RULE", help="skip a rule; repeatable")
-    parser.add_argument("--base", metavar="REF", help="compare frozen files with where this branch forked")
+    parser.add_argument("--since", metavar="REF", help="compare frozen files with where this branch forked")
     parser.add_argument("--limit", type=int, default=40, metavar="N", help="findings in text; JSON has all")
     parser.add_argument("--rules", action="store_true", help="list the rules")
 
@@ -25,6 +25,6 @@ def run(project: Project, args: Args) -> Reply:
 
     if args.rules:
         return Reply({"rules": all_rules()}, [Table(("Rule", "Reports that"), list(all_rules().items()))])
-    report = lint(project, args.paths, fix=args.fix, off=args.off, base=args.base)
+    report = lint(project, args.paths, fix=args.fix, off=args.off, since=args.since)
     view = github_view(report) if args.github else report_view(report, max(args.limit, 1))
     return Reply(report, view, int(bool(report.findings)))

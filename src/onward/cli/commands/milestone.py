@@ -12,7 +12,7 @@ GROUP = "plan"
 
 def configure(parser: Parser) -> None:
     verb = parser.verbs()
-    new = verb("new", "Open a milestone, last in priority.")
+    new = verb("new", "open a milestone, last in priority")
     new.add_argument("title", metavar="TITLE")
     new.add_argument("--goal", metavar="TEXT")
     new.add_argument(
@@ -23,8 +23,8 @@ def configure(parser: Parser) -> None:
     new.add_argument("--lane", metavar="LETTER", help="the first letter of its ID; default: M")
     new.add_argument("--stage", metavar="ID")
 
-    review = verb("review", "Record one review pass or, with no option, say what to review.")
-    close = verb("close", "Run a milestone's checks and retire it to the history.")
+    review = verb("review", "record one review pass or, with no option, say what to review")
+    close = verb("close", "run a milestone's checks and retire it to the history")
     for each in (review, close):
         each.add_argument("id", metavar="ID", nargs="?", help="default: the one whose tasks are all closed")
     result = review.add_mutually_exclusive_group()

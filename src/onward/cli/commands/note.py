@@ -6,6 +6,7 @@ Replaced wording goes to the knowledge journal.
 
 from onward.cli import Reply
 from onward.cli.note_options import add_citations, text_of
+from onward.cli.options import add_reason
 from onward.cli.parsing import Args, Parser
 from onward.project import Project
 from onward.views.notes import changed_view, dispute_view, remembered_view
@@ -30,15 +31,14 @@ def configure(parser: Parser) -> None:
     for name in ("confirm", "supersede"):
         add_citations(verbs[name], "cite this instead")
     for name in ("retire", "dispute"):
-        verbs[name].add_argument("why", nargs="?", default="", metavar="REASON")
-    for name in ("supersede", "retire", "dispute"):
-        verbs[name].add_argument("--reason", default="", metavar="TEXT", help="why, for the record")
+        add_reason(verbs[name])
+    verbs["supersede"].add_argument("--reason", default="", metavar="TEXT", help="why, for the record")
 
 
 def run(project: Project, args: Args) -> Reply:
     from onward.project import revising
 
-    reason = getattr(args, "reason", "") or getattr(args, "why", "")
+    reason = getattr(args, "reason", "")
     document, colons, heading = args.id.partition("::")
     if colons and args.verb in ("supersede", "retire"):
         text = text_of(args.text) if args.verb == "supersede" else None

@@ -28,13 +28,13 @@ _VERBS = {
     "verify": "see whether each host's hooks have fired since",
     "restore": "take Onward out of the hosts' settings",
 }
-_MEMORY = "copy Claude Code's auto-memory into private notes, switch it off, or switch it on again"
+_MEMORY = "switch Claude Code's auto-memory off, once it is imported, or on again"
 
 
 def configure(parser: Parser) -> None:
     add = parser.verbs(required=False)
     memory = add("memory", _MEMORY)
-    memory.add_argument("action", choices=("import", "off", "on"))
+    memory.add_argument("action", choices=("off", "on"))
     memory.add_argument("--yes", action="store_true", default=argparse.SUPPRESS, help="do not ask")
     for each in (parser, *(add(verb, summary) for verb, summary in _VERBS.items())):
         unset = argparse.SUPPRESS  # or a verb's default would hide an option given before it
@@ -99,10 +99,6 @@ def _memory(project: Project, setup: Setup, args: Args) -> Reply:
     from onward.hosts.wiring import NO_AUTO_MEMORY
 
     parts = [NO_AUTO_MEMORY]
-    if args.action == "import":
-        notes = [{"id": note.id, "path": note.path} for note in takeover.import_memory(project)]
-        said = f"Copied {counted(len(notes), 'file')} of auto-memory into private notes."
-        return Reply({"notes": notes}, [said, "Next: onward setup memory off"])
     if args.action == "on":
         return _restore(setup, parts, args)
     ready = takeover.require_ready(project)

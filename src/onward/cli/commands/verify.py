@@ -26,8 +26,8 @@ def configure(parser: Parser) -> None:
         "--github", action="store_true", help="print annotations; the default in GitHub Actions"
     )
     verb = parser.verbs(required=False)
-    replace = verb("replace", "Replace an outdated check of finished work.")
-    retire = verb("retire", "Stop running an outdated check of finished work.")
+    replace = verb("replace", "replace an outdated check of finished work")
+    retire = verb("retire", "stop running an outdated check of finished work")
     for each in (replace, retire):
         each.add_argument("old", metavar="CMD")
         each.add_argument("--reason", required=True, metavar="TEXT")
