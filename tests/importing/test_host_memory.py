@@ -40,7 +40,8 @@ def import_memory(project):
     """The notes that are new or changed."""
     before = notes(project)
     imported = import_from(project, "claude-memory", apply=True)
-    assert imported.new == len(new := [note for note in notes(project) if note not in before])
+    new = [note for note in notes(project) if note not in before]
+    assert imported.new == len(new)
     return new
 
 

@@ -1,4 +1,4 @@
-"""Copies of a host's own memory files. A file gives one note, the same from a hook, `setup` or `import`."""
+"""Copies of a host's own memory files. A file gives one note, the same from a hook or from `import`."""
 
 import re
 from collections.abc import Iterator
@@ -61,25 +61,23 @@ def holder(bank: Bank, copy: Note) -> Note | None:
     return None
 
 
-def keep_copy(project: Workspace, copy: Note) -> Note | None:
-    """Hold a private copy in place of an earlier one. Returns it, unless its wording was held already."""
+def keep_copy(project: Workspace, copy: Note) -> None:
+    """Hold a private copy in place of an earlier one, unless its wording is held already."""
     with opened(project, "private") as (home, change):
-        if holder(project.bank, copy):
-            return None
-        _remove(home, change, copy, "The original was rewritten.", home.file(copy.id))
-        change.write(file := home.file(copy.id), text := render(copy))
-    return read_note(home, file, text)[0]
+        if not holder(project.bank, copy):
+            _write(home, change, copy)
 
 
 def stage_copies(change: Change, home: Store, harvest: Harvest, bank: Bank) -> Iterator[Entry]:
-    """Write the copies that `home` lacks. One that is only private, and still in force, may become shared."""
+    """Write the copies that `home` lacks. A private one follows its original and, while in force, may become shared."""
     for copy in harvest.copies:
         held, name = holder(bank, copy), copy.id.partition("/")[2]
         is_here = any(change.read(file) is not None for file in _files(home, copy))
-        if is_here or (held and (held.store == "project" or not held.is_active)):
+        is_settled = held and (held.store in ("project", home.name) or not held.is_active)
+        if is_settled or (is_here and home.name == "project"):
             yield Entry(name, "note", copy.path, None, f"was imported before, as {copy.id}")
         else:
-            change.write(home.file(copy.id), render(copy))
+            _write(home, change, copy)
             yield Entry(name, "note", copy.path, home.shown(home.file(copy.id)))
 
 
@@ -90,6 +88,11 @@ def drop_private_twins(project: Workspace, harvest: Harvest) -> None:
         for copy in harvest.copies:
             if read_text(project.root, shared.file(copy.id)) == render(copy):
                 _remove(home, change, copy, "It became a shared note.")
+
+
+def _write(home: Store, change: Change, copy: Note) -> None:
+    _remove(home, change, copy, "The original was rewritten.", home.file(copy.id))
+    change.write(home.file(copy.id), render(copy))
 
 
 def _remove(home: Store, change: Change, copy: Note, reason: str, replacement: str = "") -> None:
