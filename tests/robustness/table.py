@@ -234,6 +234,7 @@ READING = [
     *("candidate", "stage", "goal", "goal may git.commit", "milestone review M02", "plan show plan.json"),
     *("code callers total", "code find total", "code impact", "code map", "lint", "tidy", "trace"),
     *("checkpoint", "revert M02.1", "dispatch", "dispatch brief M02.1", "import", "import beads", "upgrade"),
+    *("archive list", "candidate list", "evolution list", "stage list", "trace"),
     *("doctor", "setup plan --host claude", "setup verify", "guide"),
 ]
 

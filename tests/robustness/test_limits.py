@@ -13,6 +13,7 @@ from onward.base.config import parse_toml
 from onward.base.files import is_inside, read_text
 from onward.base.globs import matcher
 from onward.base.markdown import Document
+from onward.base.syntax import definitions
 from onward.hosts import jsonc
 from onward.mcp.tools import TOOLS
 from onward.memory import front
@@ -59,6 +60,15 @@ def test_too_many_paths_are_neither_written_nor_taken_for_no_scope(world):
 def test_a_setting_is_a_number_that_can_be_computed_with(world, number):
     world.write("onward/config.toml", f"[checks]\ntimeout = {number}\n")
     assert "must be a number" in world.call("next").output
+
+
+def test_a_deep_key_in_the_settings_is_refused_by_each_reader(world):
+    world.write("onward/config.toml", "a" + ".a" * 40 + " = 1\n")
+    assert all("32 parts" in world.call(command).output for command in ("next", "lint"))
+
+
+def test_definitions_are_read_to_a_depth():
+    assert len(definitions("a.js", "function a() {\n" * 2000 + "}\n" * 2000)) == 500
 
 
 def test_ranges_give_a_thousand_ids_and_name_the_rest():
