@@ -64,7 +64,7 @@ def test_every_door_gives_the_same_notes_once(repo, project):
 
 
 def test_a_copy_that_is_shared_or_dormant_gains_no_twin(project):
-    first, *others = import_memory(project)
+    *others, first = sorted(import_memory(project), key=lambda note: "release" in note.id)
     with opened(project, "private") as (home, change):
         revising.move(home, change, first, dormant=True)
     assert import_memory(project) == []

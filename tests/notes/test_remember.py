@@ -154,8 +154,8 @@ def test_nothing_private_reaches_the_checkout(repo, project, place):
 
 def test_a_copy_of_another_tools_memory_is_replaced_in_place(project):
     keep_copy(project, copy_of("claude-memory/MEMORY.md", "One\n"))
-    note = keep_copy(project, copy_of("claude-memory/MEMORY.md", f"Two, AKIA{'A1' * 8}\n"))
-    assert Catalog(project.bank).find() == [note] and note.text == "Two, [masked]"
+    keep_copy(project, copy_of("claude-memory/MEMORY.md", f"Two, AKIA{'A1' * 8}\n"))
+    assert [note.text for note in Catalog(project.bank).find()] == ["Two, [masked]"]
 
 
 def test_only_active_shared_requirements_are_checked(repo, project):
