@@ -4,11 +4,13 @@ A command module has a docstring (its help), `GROUP` (its heading in `--help`), 
 `run(project, args) -> Reply`. One that cannot afford argparse has `main(folder, words) -> int` instead.
 """
 
+import atexit
 import gc
 import json
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from types import ModuleType
 from typing import NamedTuple
 
@@ -27,8 +29,24 @@ class Reply(NamedTuple):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. With no `argv` this is the whole program, which then ends without Python's slow teardown."""
     gc.set_threshold(100_000)  # most commands end before a collection would be worth its time
-    words = list(sys.argv[1:] if argv is None else argv)
+    if argv is not None:
+        return _answer(list(argv))
+    codes: list[int] = []
+    atexit.register(_leave, codes)  # first, so that it runs after all other exit handlers
+    codes.append(_answer(sys.argv[1:]))
+    return codes[0]
+
+
+def _leave(codes: list[int]) -> None:
+    for code in codes:
+        with suppress(OSError, ValueError):
+            sys.stdout.flush()
+        os._exit(code)
+
+
+def _answer(words: list[str]) -> int:
     as_json = "--json" in (words[: words.index("--")] if "--" in words else words)
     try:
         reply, stream = _run(words), sys.stdout
@@ -48,8 +66,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.buffer.write(plain(reply.view).encode(errors="replace") + b"\n")
             stream.flush()
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
-    gc.freeze()  # nor is one needed at exit
+        pass  # the reader has seen enough
     return reply.exit_code
 
 

@@ -38,6 +38,4 @@ def main(folder: str, words: list[str]) -> int:
     except Exception:
         if os.environ.get("ONWARD_DEBUG"):
             raise
-    if sys.argv[-len(words) - 1 :] == ["hook", *words]:  # run as the program, with the host waiting
-        os._exit(0)  # all is written, and the interpreter's teardown takes milliseconds
     return 0
