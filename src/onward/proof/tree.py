@@ -20,6 +20,8 @@ from onward.base.userdirs import project_state
 
 # Running a check leaves these behind in projects that do not ignore them yet.
 LITTER = ("**/__pycache__/**", ".coverage", "coverage.xml", "coverage.out", "lcov.info")
+# Git on Windows takes a backslash in a pathspec for a slash.
+_ESCAPES = {"*": "[*]", "?": "[?]", "[": "[[]", "\\": "\\\\"}
 _SUBMODULE = b"160000 "
 _SETTINGS = ("safecrlf=false", "splitIndex=false", f"hooksPath={os.devnull}", "looseCompression=1")
 _QUIET = [word for setting in _SETTINGS for word in ("-c", f"core.{setting}")]
@@ -72,7 +74,7 @@ class Worktree:
 
     def __init__(self, bank: Bank, root: str | None = None) -> None:
         self.bank, self.root = bank, root or bank.root
-        folder = "".join(f"\\{letter}" if letter in "*?[\\" else letter for letter in bank.path(""))
+        folder = "".join(_ESCAPES.get(letter, letter) for letter in bank.path(""))
         own = [] if root else [folder + pattern for pattern in bank.bookkeeping]
         self.pathspec = ["--", ".", *map(_excluded, (*own, *LITTER))]
 
@@ -216,11 +218,12 @@ class Worktree:
 def _excluded(pattern: str) -> str:
     """`git add` refuses a pathspec that begins with an ignored name, even to exclude it.
 
-    Escaping that name's last letter hides it, and leaves git a plain prefix to rule most paths out by.
+    Brackets round its last plain letter hide it, and leave git a prefix to rule most paths out by.
     """
     name, slash, rest = pattern.partition("/")
-    if "*" not in name and "\\" not in name:
-        name = f"{name[:-1]}\\{name[-1]}"
+    if not set(name) & set("*[\\"):
+        at = max((at for at, letter in enumerate(name) if letter.isascii() and letter.isalnum()), default=-1)
+        name = f"{name[:at]}[{name[at]}]{name[at + 1 :]}" if at >= 0 else f"{name[:-1]}\\{name[-1]}"
     return f":(exclude,glob){name}{slash}{rest}"
 
 
