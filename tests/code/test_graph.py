@@ -272,3 +272,52 @@ def test_python_definitions_agree_with_ast():
 def test_impact_counts_the_calls_behind_a_files_one_line(bare):
     bare.write("words.py", "def low(text):\n    pass\n\ndef a():\n    low(1)\n\ndef b():\n    low(2)\n")
     assert "Files that depend on it: 1\n  words.py:5 uses low, 2 calls" in bare.text("code", "impact", "low")
+
+
+TEST = "#[test]\nfn t() { %s }\n"
+# The files, what changes, and the one test that must run.
+ROUNDABOUT = {
+    "a function kept in a table": (
+        {"a.py": "def f(): pass\nRUN = [f]\n", "test_x.py": "from a import RUN\n", "test_y.py": ""},
+        "f",
+    ),
+    "a function passed on from a module": (
+        {"a.py": "def f(): pass\n", "test_x.py": "import a\nmap(a.f, [])\n", "test_y.py": "import a\n"},
+        "f",
+    ),
+    "a method that the language calls": (
+        {"a.py": "class A:\n def __eq__(s, o): pass\ndef make(): return A()\n", "test_x.py": "from a import make\n"},
+        "A.__eq__",
+    ),
+    "a module loaded by name": ({"p/a.py": "", "test_x.py": "importlib.import_module('p.a')\n"}, "p/a.py"),
+    "a pytest plugin": ({"p/a.py": "", "conftest.py": "pytest_plugins = ['p.a']\n", "test_x.py": ""}, "p/a.py"),
+    "a loader of the test's own": ({"a.js": "", "x.test.js": "proxyquire('./a', {})\n"}, "a.js"),
+    "a test in a nested folder": (
+        {"a.js": "", "test/unit/x.js": "require('../../a')\n", "test/fixtures/y.js": "require('../../a')\n"},
+        "a.js",
+    ),
+    "a Go function passed on": (
+        {"a.go": "package p\nfunc F() {}\n", "b.go": "package p\nvar All = F\n", "x_test.go": "package p\n"},
+        "F",
+    ),
+    "a crate used by full paths": (
+        {"src/lib.rs": "mod a;\n", "src/a.rs": "", "tests/x.rs": TEST % "assert!(shop::ok());"},
+        "src/a.rs",
+    ),
+    "an async Rust test": ({"src/a.rs": "", "src/x.rs": "use crate::a;\n#[tokio::test]\nasync fn t() {}\n", "src/lib.rs": ""}, "src/a.rs"),
+    "a Java test in another source set": (
+        {"src/main/java/p/A.java": "class A {}", "src/it/java/p/x.java": "class x { @Test void t(A a) {} }"},
+        "src/main/java/p/A.java",
+    ),
+    "a C++ constructor": (
+        {"a.h": "struct A { A(); };\n", "a.cpp": '#include "a.h"\nA::A() {}\n', "x_test.cpp": '#include "a.h"\nA a;\n'},
+        "a.cpp",
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("case", ROUNDABOUT)
+def test_impact_finds_a_test_that_makes_no_plain_call(bare, case):
+    files, target = ROUNDABOUT[case]
+    [test] = coding.impact(filled(bare, files), [target]).tests
+    assert "x" in Path(test.path).stem

@@ -19,7 +19,9 @@ _NAMES = re.compile(r"[\w$]+(?:\.[\w$]+)*")
 _TEST_FILE = re.compile(
     r"(^|/)(test[_-][^/]*|tests?\.\w+|[^/]*[_.-](test|spec|unittest)s?\.\w+|(Test[A-Z]\w*|\w*(Tests?|IT))\.java)$"
 )
-_TEST_FOLDER = re.compile(r"(^|/)(tests?|__tests__)/[^/]+\.([cm]?[jt]sx?|rs|c|cc|cpp)$|(^|/)__tests__/")
+_TEST_FOLDER = re.compile(r"(^|/)(tests?/[^/]+\.rs|(tests?|__tests__)/.+\.([cm]?[jt]sx?|c|cc|cpp))$")
+_TEST_AID = re.compile(r"(^|/)_*tests?_*/(.+/)?_*(fixtures?|helpers?|mocks?|support|data)_*/")
+_TEST_MARK = {"rust": r"#\[(\w+::)*(rs)?test\b", "java": r"@(Parameterized)?Test\b"}
 
 Import = tuple[int, str, str | None, str | None]  # line, module, member, alias
 
@@ -52,7 +54,9 @@ def extract(path: str, text: str) -> Extract:
         imports += [(line, to.replace(".", "::"), None, to) for to, line in paths.items()]
         imports = [each for row in imports for each in _rust_imports(row, symbols)]
     is_test = (
-        _TEST_FILE.search(path) or _TEST_FOLDER.search(path) or (language == "rust" and "#[test]" in text)
+        _TEST_FILE.search(path)
+        or (_TEST_FOLDER.search(path) and not _TEST_AID.search(path))
+        or (language in _TEST_MARK and re.search(_TEST_MARK[language], text))
     )
     rows = tuple((*symbol, symbol.name.rpartition(".")[2]) for symbol in symbols)
     return Extract("", bool(is_test), rows, tuple(calls), tuple(dict.fromkeys(imports)))

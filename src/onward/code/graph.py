@@ -111,19 +111,14 @@ class Graph:
         return sorted(calls.values(), key=lambda call: (call.by_name, call.path, call.line))
 
     def importers(self, symbol: Symbol) -> list[tuple[str, int, bool]]:
-        """The path and line of each import that may bring the symbol in, and whether it is a guess."""
+        """The path and line of each import that names the symbol, and whether it is a guess."""
         top = symbol.qualified.partition(".")[0]
         sql = "SELECT path, line, target, by_name FROM links WHERE member = ? AND target IS NOT NULL"
-        found = [
+        return [
             (path, line, bool(by_name))
             for path, line, target, by_name in self.index.query(sql, top)
             if any(meaning.path == symbol.path for meaning in self._lookup(target, top, set()))
         ]
-        if symbol.kind not in ("function", "method"):  # reading a value or naming a type is no call
-            sql = "SELECT path, line FROM links WHERE target = ? AND coalesce(member, '*') = '*'"
-            found += [(path, line, True) for path, line in self.index.query(sql, symbol.path)]
-            found += [(path, 1, True) for path in self.siblings(symbol.path)]
-        return found
 
     def siblings(self, path: str) -> list[str]:
         """The other files of a Go or Java package."""

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
+from onward.base.errors import OnwardError
+from onward.base.files import read_text
 from onward.code.graph import Graph, Symbol
+
+Edge = tuple[str, int, str, bool]  # a path and line, what it uses, and whether only a name fits
 
 # Files of one Go or Java package need no import, so there a used name is the edge.
 NEIGHBOURS = """SELECT c.path AS path, min(c.line) AS line, s.path AS target, min(s.kind = 'method') AS by_name
@@ -34,7 +39,7 @@ def dependants(graph: Graph, paths: Sequence[str], symbols: Sequence[Symbol] = (
     callers = graph.callers(symbols)
     calls = Counter(call.path for call in callers)
 
-    def reach(edges: list[tuple[str, int, str, bool]], distance: int) -> list[Dependant]:
+    def reach(edges: list[Edge], distance: int) -> list[Dependant]:
         new = []
         for path, line, uses, by_name in sorted(edges, key=lambda edge: (edge[3], edge[0], edge[1])):
             if path not in found:
@@ -46,8 +51,7 @@ def dependants(graph: Graph, paths: Sequence[str], symbols: Sequence[Symbol] = (
     edges = [(call.path, call.line, call.callee, call.by_name) for call in callers]
     for symbol in symbols:
         edges += [(path, line, symbol.qualified, guess) for path, line, guess in graph.importers(symbol)]
-        if symbol.kind not in ("function", "method"):
-            edges.append((symbol.path, symbol.line, symbol.qualified, False))
+        edges += _edges_without_calls(graph, symbol, calls)
     edges += _edges_to_deleted(graph, [path for path in paths if not graph.has_file(path)])
     level, distance = changed, 1
     while level or edges:
@@ -58,7 +62,26 @@ def dependants(graph: Graph, paths: Sequence[str], symbols: Sequence[Symbol] = (
     return sorted(found.values(), key=lambda each: (each.distance, each.by_name, each.path))
 
 
-def _edges_to(graph: Graph, changed: Dependant, tests: set[str]) -> Iterator[tuple[str, int, str, bool]]:
+def _edges_without_calls(graph: Graph, symbol: Symbol, calling: Container[str]) -> Iterator[Edge]:
+    """A function may be passed as a value. Anything else may also be used without its name."""
+    sql = "SELECT path, min(line) FROM links WHERE target = ? AND coalesce(member, '*') = '*' GROUP BY path"
+    seeing = dict.fromkeys(graph.siblings(symbol.path), 1) | dict(graph.index.query(sql, symbol.path))
+    for path, line in (seeing | {symbol.path: symbol.line}).items():
+        is_home = path == symbol.path
+        if path not in calling and (symbol.kind != "function" or _mentions(graph, path, symbol) > is_home):
+            yield path, line, symbol.qualified, not is_home
+
+
+def _mentions(graph: Graph, path: str, symbol: Symbol) -> int:
+    try:
+        return len(
+            re.findall(rf"(?<!\w){re.escape(symbol.name)}(?!\w)", read_text(graph.index.root, path) or "")
+        )
+    except OnwardError:
+        return 0
+
+
+def _edges_to(graph: Graph, changed: Dependant, tests: set[str]) -> Iterator[Edge]:
     rows = graph.index.query("SELECT path, line, target, by_name FROM links WHERE target = ?", changed.path)
     folder, _, name = changed.path.rpartition("/")
     stem, suffix = os.path.splitext(name)
@@ -71,6 +94,15 @@ def _edges_to(graph: Graph, changed: Dependant, tests: set[str]) -> Iterator[tup
             WHERE s.path = ? AND kind IN ('function', 'method') AND EXISTS (SELECT 1 FROM symbols
                 WHERE short = s.short AND name = s.name AND kind = 'declaration' AND path != s.path) GROUP BY c.path"""
         rows += graph.index.query(sql, changed.path)
+        for (header,) in graph.index.query("SELECT target FROM links WHERE path = ?", changed.path):
+            if header and _subject(header) == stem.lower():  # constructors and operators show no call
+                sql = "SELECT path, line, ?, 1 FROM links WHERE target = ?"
+                rows += graph.index.query(sql, changed.path, header)
+    elif f"/{changed.path}".endswith(
+        ("/src/lib.rs", "/src/main.rs")
+    ):  # each of these is built with the crate
+        beside = (path for path in tests if path.startswith(f"{folder.removesuffix('src')}tests/"))
+        rows += [(path, 1, changed.path, False) for path in beside]
     elif name == "conftest.py":
         below = (path for path in tests if path.endswith(".py") and path.startswith(folder and f"{folder}/"))
         rows += [(path, 1, changed.path, False) for path in below]
@@ -80,7 +112,7 @@ def _edges_to(graph: Graph, changed: Dependant, tests: set[str]) -> Iterator[tup
     return ((path, line, target, by_name or changed.by_name) for path, line, target, by_name in rows)
 
 
-def _edges_to_deleted(graph: Graph, paths: list[str]) -> list[tuple[str, int, str, bool]]:
+def _edges_to_deleted(graph: Graph, paths: list[str]) -> list[Edge]:
     """The imports that would lead to these files if they were still there."""
     from onward.base.syntax import language_of
 

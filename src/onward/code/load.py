@@ -78,9 +78,9 @@ def _extracts(files: Iterator[tuple[str, str]]) -> Iterator[tuple[str, Extract]]
 
 def _insert(database: Database, path: str, found: Extract) -> None:
     folder, suffix = posixpath.dirname(path), posixpath.splitext(path)[1]
-    package = (
-        re.sub(r"\bsrc/test/", "src/main/", f"{folder}/") + suffix if suffix in (".go", ".java") else None
-    )
+    if suffix == ".java":  # a package spans every source set and module
+        folder = re.sub(r"^(.*/)?src/(\w+/java|main|test)/", "", f"{folder}/")
+    package = folder + suffix if suffix in (".go", ".java") else None
     database.execute("INSERT INTO sources VALUES (?, ?, ?)", (path, package, found.is_test))
     for table, rows in (("symbols", found.symbols), ("calls", found.calls), ("imports", found.imports)):
         if rows:

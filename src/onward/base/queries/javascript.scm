@@ -34,6 +34,8 @@
 (call_expression
   function: [(identifier) (import)] @_load (#any-of? @_load "require" "import")
   arguments: (arguments . (string (string_fragment) @module)))
+; Such as proxyquire, jest.mock and require.resolve.
+(call_expression arguments: (arguments . (string . (string_fragment) @module (#match? @module "^\\.\\.?/"))))
 (variable_declarator
   name: [
     (identifier) @alias

@@ -19,3 +19,10 @@
 (import_from_statement module_name: (_) @module name: (dotted_name) @member)
 (import_from_statement module_name: (_) @module name: (aliased_import name: (_) @member alias: (_) @alias))
 (import_from_statement module_name: (_) @module (wildcard_import) @member)
+(call
+  function: [(identifier) @_load (attribute attribute: (identifier) @_load)]
+  arguments: (argument_list . (string . (string_start) . (string_content) @module . (string_end)))
+  (#any-of? @_load "import_module" "importorskip" "__import__"))
+(assignment
+  left: (identifier) @_plugins (#eq? @_plugins "pytest_plugins")
+  right: [(string (string_content) @module) (_ (string (string_content) @module))])
