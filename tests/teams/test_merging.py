@@ -208,3 +208,115 @@ def test_rows_added_to_a_milestone_that_the_other_side_retired_are_named(crew, i
     said = repo.run("resolve")
     assert said.returncode == 1 and "retired M01" in said.stdout
     assert f"{late[0]} Make b" in said.stdout and old not in said.stdout
+
+
+def plan(repo, name, title):
+    project = onward.open(repo.root)
+    with project.writing() as writer:
+        writer.add_milestones([(name, title, f"**Goal.** {title}.")])
+    return project.add(title, milestone=name, checks=["true"]).id
+
+
+def milestones(repo):
+    listed = repo.json("list")
+    assert listed["problems"] == []
+    return {task["title"]: task["id"][:3] for task in listed["tasks"]}
+
+
+def test_renumbering_keeps_what_a_person_wrote_before_and_after_it(repo):
+    diverge(repo, partial(plan, repo, "M01", "Main"), partial(plan, repo, "M01", "Side"))
+    use_driver(repo)
+    assert conflicts(repo, "merge", "side")
+    main = repo.git("show", f"main:{MILESTONES}")
+    repo.write(MILESTONES, f"{main}\n\n## M01 - Side\n\n**Goal.** Written by hand.\n")
+    assert repo.json("resolve")["renumbered"] == {"M01": "M02"}
+    assert "## M02 - Side\n\n**Goal.** Written by hand." in repo.read(MILESTONES)
+    repo.replace(STATUS.replace("M01", "M02"), " Side |", " Side, reworded |")
+    before = repo.files()
+    assert repo.json("resolve")["renumbered"] == {} and repo.files() == before
+
+
+def test_two_milestones_that_a_person_joined_stay_one(repo):
+    diverge(repo, partial(plan, repo, "M01", "Main"), partial(plan, repo, "M01", "Side"))
+    assert conflicts(repo, "merge", "side")
+    repo.git("checkout", "--ours", ".")
+    repo.git("add", "--all")
+    before = repo.files()
+    assert repo.json("resolve")["renumbered"] == {} and repo.files() == before
+
+
+def test_a_squash_merge_renumbers_too(repo):
+    diverge(repo, partial(plan, repo, "M01", "Main"), partial(plan, repo, "M01", "Side"))
+    assert conflicts(repo, "merge", "--squash", "side")
+    assert repo.json("resolve")["renumbered"] == {"M01": "M02"}
+    assert milestones(repo) == {"Main": "M01", "Side": "M02"}
+
+
+def test_a_milestone_that_was_squashed_into_main_is_not_doubled(repo):
+    diverge(repo, lambda: None, partial(plan, repo, "M01", "Loans"))
+    repo.git("merge", "--squash", "side")
+    repo.commit("Squashed")
+    repo.git("switch", "--quiet", "side")
+    repo.replace(MILESTONES, "**Goal.** Loans.", "**Goal.** Loans and returns.")
+    repo.add("Returns")
+    repo.commit()
+    assert conflicts(repo, "merge", "main")
+    said = json.loads(repo.run("--json", "resolve").stdout)
+    assert (said["renumbered"], said["merged"], said["conflicts"]) == ({}, [STATUS], [MILESTONES])
+
+
+@pytest.mark.parametrize("verb", ["merge", "rebase"])
+def test_an_id_that_the_other_side_retired_is_renumbered_after_a_clean_merge(repo, verb):
+    def retire():
+        repo.text("done", plan(repo, "M01", "Main"))
+        repo.commit()
+        repo.text("milestone", "close", "M01", "--reviewed")
+        plan(repo, "A01", "Later")
+        repo.replace(MILESTONES, "**Goal.** Later.", "**Depends on.** M01")
+
+    use_driver(repo)
+    diverge(repo, retire, partial(plan, repo, "M01", "Side"))
+    repo.git("switch", "--quiet", "side")
+    assert not conflicts(repo, verb, "main")
+    record = repo.read("onward/docs/history/status-M01.md")
+    plan(repo, "M02", "Not committed")
+    assert repo.json("resolve")["renumbered"] == {"M01": "M03"}
+    assert milestones(repo) == {"Side": "M03", "Later": "A01", "Not committed": "M02"}
+    assert "**Depends on.** M01" in repo.read(MILESTONES)
+    assert repo.read("onward/docs/history/status-M01.md") == record
+
+
+def test_a_finished_rebase_is_not_taken_for_the_present_conflict(repo, monkeypatch):
+    diverge(repo, partial(plan, repo, "M01", "Main"), partial(plan, repo, "M01", "Side"))
+    repo.git("switch", "--quiet", "side")
+    assert conflicts(repo, "rebase", "main")
+    repo.text("resolve")
+    monkeypatch.setenv("GIT_EDITOR", "true")
+    repo.git("rebase", "--continue")
+    repo.add("Stashed", "--milestone", "M01")
+    repo.git("stash")
+    repo.add("Committed", "--milestone", "M01")
+    repo.commit()
+    assert conflicts(repo, "stash", "pop")
+    assert repo.json("resolve")["renumbered"] == {}
+    assert milestones(repo) == {"Main": "M01", "Stashed": "M01", "Committed": "M01", "Side": "M02"}
+
+
+def test_a_cherry_pick_with_later_commits_is_not_renumbered(repo):
+    def side():
+        plan(repo, "M01", "Side")
+        repo.commit()
+        repo.add("More")
+
+    diverge(repo, partial(plan, repo, "M01", "Main"), side)
+    assert conflicts(repo, "cherry-pick", "main..side")
+    assert "git cherry-pick --abort" in repo.refused("resolve")["fix"]
+
+
+def test_a_side_that_is_not_utf_8_is_not_dropped(repo):
+    use_driver(repo)
+    repo.rows("| M01.1 Task | `[ ]` | |")
+    theirs = repo.read(STATUS).replace("Task", "Café").encode("latin-1")
+    diverge(repo, partial(repo.replace, STATUS, "Task", "Ours"), partial(repo.write, STATUS, theirs))
+    assert conflicts(repo, "merge", "side")
+    assert b"M01.1 Ours" in repo.files()[STATUS] and b"M01.1 Caf\xe9" in repo.files()[STATUS]
