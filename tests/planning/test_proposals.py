@@ -417,3 +417,24 @@ def test_a_changed_input_brings_a_finished_task_back(repo):
     assert inputs.changed_inputs(project, project.task(name)) == []
     repo.write("schema/b.sql", "two")
     assert inputs.changed_inputs(project, project.task(name)) == ["schema/**"]
+
+
+@pytest.mark.parametrize(
+    ("check", "scope", "missing"),
+    [
+        ("pytest -q 'tests/test_new.py::test_one'", "src/**", "tests/test_new.py"),
+        ("python -m unittest tests.test_new.Case", "src/**", "tests/test_new.py"),
+        ("npx jest ./web/new.spec.ts", "src/**", "web/new.spec.ts"),
+        ("pytest tests/test_new.py", "tests/**", None),
+        ("pytest tests/test_old.py --junitxml test.xml", "src/**", None),
+        ("pytest tests/test_earlier.py", "src/**", None),
+        ("cd src && pytest test_new.py", "src/**", None),
+    ],
+)
+def test_a_new_test_that_its_task_may_not_write_is_warned_about(repo, check, scope, missing):
+    repo.write("tests/test_old.py", "")
+    earlier = TaskPlan("Earlier", "earlier", checks=["true"], scope=["tests/test_e*.py"])
+    task = TaskPlan("Lend", after=["earlier"], checks=[check], scope=[scope])
+    proposal = Proposal([MilestonePlan("Loans", acceptance="Lent", tasks=[earlier, task])])
+    warnings = planning.apply(onward.open(repo.root), proposal).warnings
+    assert [each.message.split()[2] for each in warnings] == [f"{missing},"] * bool(missing)

@@ -1,11 +1,12 @@
-"""The order of open work as a proposal would leave it: cycles, inputs and scopes that collide."""
+"""The order of open work as a proposal would leave it: cycles, inputs, tests and scopes that collide."""
 
 from __future__ import annotations
 
 import glob
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from graphlib import TopologicalSorter
+from itertools import pairwise
 from typing import NamedTuple
 
 from onward.bank.names import OPEN_STATES
@@ -18,6 +19,9 @@ from onward.plan.view import Plan
 
 _START = "start of "
 _RIVALS_TRIED = 8  # for each task, so that a plan in which all scopes meet stays linear
+_TEST_FILE = (
+    r"(?i)(?=.*(test|spec))\w[\w./-]*\.(py|[cm]?[jt]sx?|go|rs|rb|java|kt|php|sh|cc?|cpp|cs|exs|swift)"
+)
 
 
 class Work(NamedTuple):
@@ -27,10 +31,15 @@ class Work(NamedTuple):
     milestone: str
     title: str
     after: list[str]
-    scope: Sequence[str]
-    consumes: Sequence[str]
-    produces: Sequence[str]
+    clauses: Mapping[str, Sequence[str]]
     line: int
+
+    @property
+    def scope(self) -> Sequence[str]:
+        return self.said("scope")
+
+    def said(self, key: str) -> Sequence[str]:
+        return self.clauses.get(key, ())
 
 
 class Order:
@@ -42,17 +51,16 @@ class Order:
         self.lines: dict[str, int] = {}  # of the milestones whose needs the proposal sets
         self.work: dict[str, Work] = {}
         for task in plan.tasks(states=OPEN_STATES):
-            files = (task.clauses.get(key, ()) for key in ("scope", "consumes", "produces"))
-            self.work[task.id] = Work._make((task.id, task.milestone, task.title, task.after, *files, 0))
+            self.work[task.id] = Work(task.id, task.milestone, task.title, task.after, task.clauses, 0)
 
     def link_inputs(self, root: str) -> None:
         """Make each proposed task wait for the task that produces what it consumes."""
         first: dict[str, str] = {}
         for work in reversed(self.work.values()):
-            first |= dict.fromkeys(map(_path, work.produces), work.id)
+            first |= dict.fromkeys(map(_path, work.said("produces")), work.id)
         latest: dict[str, str] = {}
         for work in self.work.values():
-            for wanted in work.consumes if work.line else ():
+            for wanted in work.said("consumes") if work.line else ():
                 path = _path(wanted)
                 exists = next(matching_files(root, path), None)
                 maker = _maker(latest, path) or (None if exists else _maker(first, path))
@@ -61,7 +69,29 @@ class Order:
                 elif not exists:
                     message = f'"{clip(work.title, 60)}" consumes {wanted}, which does not exist'
                     self.problems.error(work.line, "missing-input", message, "list it in a task's `produces`")
-            latest |= dict.fromkeys(map(_path, work.produces), work.id)
+            latest |= dict.fromkeys(map(_path, work.said("produces")), work.id)
+
+    def check_tests(self, root: str) -> None:
+        """Warn of a check whose test file is still to be written, by a task that may not write it."""
+        promised = {
+            _path(name) for work in self.work.values() for name in (*work.scope, *work.said("produces"))
+        }
+        for work in (work for work in self.work.values() if work.line and work.scope):
+            for path in (path for check in work.said("check") for path in _test_files(check)):
+                if path in promised or next(matching_files(root, path), None):
+                    continue
+                writers = [work, *(self.work[name] for name in work.after if name in self.work)]
+                allowed = [
+                    *map(_path, work.said("tests")),
+                    *(name for each in writers for name in each.scope),
+                ]
+                if not matcher(allowed)(path):
+                    message = (
+                        f'"{clip(work.title, 60)}" runs {path}, which does not exist and is outside its scope'
+                    )
+                    self.problems.warn(
+                        work.line, "test-out-of-scope", message, "add it to `scope`, or `done` will refuse it"
+                    )
 
     def check(self) -> None:
         edges = self._edges()
@@ -130,6 +160,18 @@ def matching_files(root: str, pattern: str) -> Iterator[str]:
     anywhere = "**/" if "*" in pattern and "/" not in pattern else ""
     for each in (glob.escape(pattern), anywhere + pattern) if is_inside(root, pattern) else ():
         yield from glob.iglob(each, root_dir=root, recursive=True)
+
+
+def _test_files(check: str) -> Iterator[str]:
+    """The test files that a command names. After a `cd`, their places are not known."""
+    words = [_path(word) for word in re.split(r"""[\s"';&|()]+""", check)]
+    for before, word in pairwise(["", *words] if "cd" not in words else ()):
+        if re.fullmatch(_TEST_FILE, word):
+            yield word
+        elif (
+            "unittest" in words and before != "-k" and (module := re.match(r"(\w+\.)*?test_\w+(?!/)\b", word))
+        ):
+            yield f"{module[0].replace('.', '/')}.py"
 
 
 def _path(named: str) -> str:
