@@ -214,3 +214,23 @@ def test_policies_bind_and_requirements_permit_nothing(repo, project):
     repo.write("onward/memory-bank/milestone.md", f"# Milestones\n\n## M02 - Two\n\n```yaml\n{needs}```\n")
     assert [need.decision.verdict for need in goals.standing(project).needs] == ["ask", "allowed", "ask"]
     assert repo.run("goal", "may", "git.commit").returncode == 1
+
+
+def test_a_grant_counts_only_within_every_limit_that_it_states(project, repo):
+    repo.write(ACTIVE, REQUEST.replace("mode: fast-forward", "mode: fast-forward, port: 22"))
+    goals.approve(project, goals.standing(project).checksum)
+    assert "port" in goals.may(project, "git.push", "M02", PUSH).reason
+    assert goals.may(project, "git.push", "M02", PUSH | {"port": ["22"]}).verdict == "allowed"
+    repo.write(ACTIVE, REQUEST.replace("grant_id: ship\n", "grant_id: ship\n      expires: 2020-01-01\n"))
+    assert "expires" in repo.refused("goal")["message"]
+
+
+def test_a_new_task_joins_the_goal(project, repo):
+    goals.start(project, ["M02"])
+    assert project.add("Found on the way").milestone == "M02"
+
+
+def test_a_goal_that_could_never_begin_is_refused(project, repo):
+    repo.write("onward/memory-bank/milestone.md", "# Milestones\n\n## M02 - Work\n\n**Depends on.** M01\n")
+    assert repo.refused("goal", "start", "M02")["fix"] == "put M01 before it"
+    repo.text("goal", "start", "M01", "M02")

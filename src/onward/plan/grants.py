@@ -122,15 +122,17 @@ def decide(goal: Goal, grants: Sequence[Grant], request: Request, *, is_approved
         )
     if missing := [key for key in ACTIONS[request.action] if not request.scope.get(key)]:
         return Decision("ask", f"the request does not give its {', '.join(missing)}")
+    reason = "no grant covers it"
     for grant in here:
         covers = all(set(values) <= set(grant.scope.get(key, ())) for key, values in request.scope.items())
         if grant.mark == "approved" and grant.executor == request.executor and covers:
-            if is_approved:
+            if missing := [key for key in grant.scope if not request.scope.get(key)]:
+                reason = f"the request does not give its {', '.join(missing)}, which {grant.id} limits"
+            elif is_approved:
                 return Decision("allowed", f"{grant.id} under {grant.milestone} grants it")
-            return Decision(
-                "ask", f"{grant.id} would grant it, but no person has approved the goal as it is now"
-            )
-    return Decision("ask", "no grant covers it")
+            else:
+                reason = f"{grant.id} would grant it, but no person has approved the goal as it is now"
+    return Decision("ask", reason)
 
 
 def _meets(limit: Scope, wanted: Scope) -> bool:
@@ -152,6 +154,11 @@ def _faults(grant: Grant, said: dict[str, Any]) -> Iterator[tuple[str, str]]:
     elif grant.action not in ACTIONS:
         yield "has no known action", f"use one of {', '.join(ACTIONS)}"
     elif grant.mark != "denied":
+        if unknown := sorted(said.keys() - {"marker", "grant_id", "action", "executor", "scope"}):
+            yield (
+                f"has {', '.join(unknown)}, which nothing would enforce",
+                "take it out, or put it in `scope`",
+            )
         if grant.executor not in EXECUTORS:
             yield "has no executor", f"use {' or '.join(EXECUTORS)}"
         if missing := [key for key in ACTIONS[grant.action] if not grant.scope.get(key)]:

@@ -106,11 +106,13 @@ def _destination(writer: PlanWriter, name: str | None, after: Sequence[str]) -> 
         if milestone.retired or milestone.id == AGGREGATE:
             raise UsageError(f"{milestone.id} takes no new tasks", "name an active milestone, or none")
         return milestone.id, milestone.path
-    # The milestone being worked on, or else the first that still has open work, or else the last.
+    # The milestone being worked on, or else the goal's first that still has open work, or else its last.
     active = [each for each in plan.progress() if each.milestone != AGGREGATE and "-" not in each.milestone]
     awaited = {each.id for name in after for each in plan.milestones(only=name)}
     active = [each for each in active if each.milestone not in awaited]
     started = [each for each in active if "in_progress" in each.states]
+    if not started and (pursued := _pursued(writer)):
+        active = [each for name in pursued for each in active if each.milestone == name] or active
     unfinished = [each for each in active if not each.waiting and {"pending", "blocked"} & each.states.keys()]
     for chosen in started or unfinished or active[-1:]:
         return chosen.milestone, plan.milestone(chosen.milestone).path
@@ -119,6 +121,16 @@ def _destination(writer: PlanWriter, name: str | None, after: Sequence[str]) -> 
     identifier = MilestoneIds(writer.bank, plan).new()
     writer.add_milestones([(identifier, _FIRST_TITLE, _FIRST_SPEC)])
     return identifier, writer.status_path(identifier)
+
+
+def _pursued(writer: PlanWriter) -> list[str]:
+    """The milestones that the active goal takes work from."""
+    if (text := writer.bank.read("memory-bank/goal.txt")) is None:
+        return []
+    from onward.bank.goals import ACTIVE, read_goal
+    from onward.plan.pursuit import pursuit
+
+    return pursuit(read_goal(text, ACTIVE)[0], writer.plan).current
 
 
 def _said(

@@ -227,8 +227,10 @@ def _require_possible(project: Workspace, goal: Goal) -> None:
     plan = project.plan()
     places = {name: number for number, name in enumerate(goal.order)}
     for number, name in enumerate(goal.order):
-        if name not in goal.conditional:
-            plan.milestone(name)
+        for other in plan.milestone(name).after if name not in goal.conditional else ():
+            if other not in places and plan.milestones(only=other):
+                message = f"{name} cannot begin until {other} is closed, which is no part of the goal"
+                raise OnwardError("bad-goal", message, f"put {other} before it")
         for other in _awaited(plan, name) if goal.strict else ():
             if places.get(other, 0) > number:
                 raise OnwardError(
