@@ -146,3 +146,21 @@ def test_the_audit_and_the_merge_driver_follow_the_bank(old):
     assert old.git("check-attr", "merge", "tabilet/evidence/M02.1.jsonl").endswith(": union")
     assert old.read(".gitattributes") == "*.png binary\n"
     assert old.json("audit", "status")["enabled"]
+
+
+def test_an_ignored_bank_is_not_moved_to_where_it_would_be_committed(old):
+    old.write(".gitignore", "/memory-bank/\n")
+    assert "tabilet/memory-bank/" in old.refused("upgrade", "--apply")["message"]
+    old.write(".gitignore", "/memory-bank/\n/tabilet/memory-bank/\n")
+    old.text("upgrade", "--apply")
+
+
+def test_what_is_written_below_a_checkbox_stays_with_its_task(old):
+    item = "- [ ] Build\n  ```sh\n  make\n  - all\n  ```\n\n  - Mind the cache\n"
+    old.write("memory-bank/status.md", f"# Status\n\n{item}- [ ] Ship\n  today\n\nProse.\n")
+    old.text("upgrade", "--apply")
+    listed = old.json("list")
+    build = next(task["id"] for task in listed["tasks"] if task["title"].startswith("Build"))
+    assert os.listdir(old.root / "tabilet/tasks") == [f"{build}.md"]
+    assert old.read(f"tabilet/tasks/{build}.md") == f"# {build}\n\n{item}"
+    assert old.read("tabilet/memory-bank/status.md").endswith(".md)\n\nProse.\n")

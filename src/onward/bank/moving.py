@@ -13,6 +13,7 @@ from onward.bank.names import MILESTONE_ID
 from onward.base.change import Change
 from onward.base.errors import OnwardError
 from onward.base.files import is_inside, read_text, relative
+from onward.base.git import git, split
 
 FOLDER = "tabilet"
 _LIVING = ("product", "architecture", "tech-stack", "lessons", "milestone")
@@ -55,6 +56,7 @@ def moves(bank: Bank) -> list[str]:
         if os.path.lexists(target):
             message = f"both {bank.path(name)} and {bank.path(f'{FOLDER}/{name}')} exist"
             raise OnwardError("mixed-layout", message, "keep one of the two")
+    _require_ignored_alike(bank, names)
     return names
 
 
@@ -70,6 +72,23 @@ def rewrite_paths(bank: Bank, change: Change, names: list[str]) -> None:
 def move(bank: Bank, names: list[str]) -> None:
     for name in names:
         os.renames(_location(bank, name), _location(bank, f"{FOLDER}/{name}"))
+
+
+def _require_ignored_alike(bank: Bank, names: list[str]) -> None:
+    """A file that git is told to leave alone may be private, and would be committed from its new place."""
+    paths = [bank.path(name) for name in names]
+    listing = ["--literal-pathspecs", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"]
+    ignored = split(git(bank.root, *listing, *paths, check=False))
+    targets = {
+        bank.path(f"{FOLDER}/{path.removeprefix(bank.path(''))}"): path
+        for path in ignored
+        if "/.cache/" not in path
+    }
+    asked = os.fsencode("".join(f"{target}\0" for target in targets))
+    still = split(git(bank.root, "check-ignore", "-z", "--stdin", stdin=asked, check=False))
+    for target in sorted(targets.keys() - set(still)):
+        message = f"git ignores {targets[target]}, but would not ignore it as {target}"
+        raise OnwardError("not-ignored", message, "add a rule for the new place beside the old one")
 
 
 def _markdown_in(bank: Bank, folder: str) -> Iterator[str]:

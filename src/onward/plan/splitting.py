@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from textwrap import dedent
 
 from onward.bank import clauses, specs
 from onward.bank.edits import TASK_HEADER, edited_row
@@ -41,9 +42,9 @@ def split_aggregate(writer: PlanWriter) -> list[str]:
                 text += f"\n{header}"
             text += _row(document.lines[at], table, task, identifier)
             _rename_files(writer, task.id, identifier)
-            lines[at] = ""
-            while not table and (at := at + 1) < len(lines) and re.match(r"\s+(?![-*+] )\S", lines[at]):
-                lines[at] = ""
+            end = at + 1 if table else _item_end(document, at, moved)
+            _keep_details(writer, identifier, document.lines[at:end])
+            lines[at:end] = [""] * (end - at)
             if table and task.line - 1 == table.rows[0] and moved.issuperset(table.rows):
                 lines[table.at : table.rows[0]] = [""] * (table.rows[0] - table.at)
         first = homes.get(members[0].line - 1)
@@ -99,6 +100,30 @@ def _row(line: str, table: Table | None, task: Task, identifier: str) -> str:
     return row(
         [f"{identifier} {task.title[:cut].rstrip(' ;')}", f"`{MARKERS[task.state]}`", task.title[cut:]]
     )
+
+
+def _item_end(document: Document, start: int, tasks: set[int]) -> int:
+    """A checkbox has what is indented below it, up to the next task."""
+    end, depth = start + 1, _indent(document.lines[start])
+    for at in range(end, len(document.lines)):
+        if line := document.lines[at].rstrip():
+            if at in tasks or _indent(line) <= depth:
+                break
+            end = at + 1
+    return end
+
+
+def _indent(line: str) -> int:
+    return len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
+
+
+def _keep_details(writer: PlanWriter, task: str, item: list[str]) -> None:
+    """A row is one line, so a checkbox with lists, code or paragraphs is kept whole in the task's brief."""
+    if any(re.match(r"\s*([-*+] |\d+[.)] |[>|#]|```|~~~|$)", line) for line in item[1:]):
+        path = writer.bank.path(f"tasks/{task}.md")
+        brief = Document(writer.change.read(path) or f"# {task}\n")
+        details = dedent("".join(line.rstrip("\r\n") + "\n" for line in item))
+        writer.change.write(path, brief.with_block(len(brief.lines), details))
 
 
 def _rename_files(writer: PlanWriter, old: str, new: str) -> None:
