@@ -359,6 +359,113 @@ def test_an_honest_change_passes(name):
     assert findings(HONEST[name]) == []
 
 
+def python_test(*lines, name="test_a()"):
+    return f"def {name}:\n" + "".join(f"    {line}\n" for line in lines)
+
+
+def table(rows, names="'x, y'", said="assert f(x) == y"):
+    return f"@pytest.mark.parametrize({names}, {rows})\n" + python_test(said, name="test_a(x, y)")
+
+
+def script_test(body):
+    return f"it('a', t => {{ {body} }})\n"
+
+
+def java_test(body):
+    return f"class CartTest {{ @Test void a() {{ {body}; }} }}"
+
+
+TWICE = python_test("assert f(1) == 2", "assert f(-2) == 4")
+EACH = "[[1, 2], [3, 4]].forEach(([a, b]) => expect(f(a)).toBe(b))"
+# Each is a path, its text, and either the text afterwards or one replacement.
+HONEST_REWRITES = {
+    "parametrized": (PY, TWICE, table("[(1, 2), (-2, 4)]")),
+    "two tests parametrized": (
+        PY,
+        python_test("r = f(1)", "assert r == 2") + python_test("r = f(2)", "assert r == 4", name="test_b()"),
+        table("[(1, 2), (2, 4)]", said="r = f(x); assert r == y"),
+    ),
+    "test.each": (
+        JS,
+        script_test("expect(f(1)).toBe(2); expect(f(3)).toBe(4)"),
+        "it.each([[1, 2], [3, 4]])('a %d', (a, b) => { expect(f(a)).toBe(b) })",
+    ),
+    "an expected value named": (PY, TWICE, "assert f(1) == 2", "want = 2; assert f(1) == want"),
+    "parameter names as a tuple": (PY, table("[(1, 2)]"), table("[(1, 2)]", "('x', 'y')")),
+    "a name after as": (PY, python_test("with g() as one:", "    assert one.a == 1"), "one", "two"),
+    "set up in a hook": (
+        JS,
+        script_test("const c = make(1); expect(c.n).toBe(0)"),
+        "let c; beforeEach(() => { c = make(1) })\n" + script_test("expect(c.n).toBe(0)"),
+    ),
+    "a tap message": (JS, script_test("t.equal(f(), 1, 'teh')"), "teh", "the"),
+    "a unittest message": (UNIT, FILES[UNIT], "size(), 2", "size(), 2, msg='two'"),
+    "a JUnit message": (JAVA, FILES[JAVA], "(5, sum)", '(5, sum, "sum")'),
+    "a testify message": (GO, FILES[GO], "Name())", 'Name(), "name")'),
+    "a type assertion": (TS, FILES[TS], "(sum, 5", "(sum! as number, 5"),
+    "a new matcher": (JS, "expect.extend({a() { return 1 }})", "{a()", "{b() {}, a()"),
+    "a count of assertions": (JS, script_test("expect.assertions(7); expect(f()).toBe(1)"), "7", "8"),
+    "a call that only sounds like a check": (
+        PY,
+        python_test("cart.checkout(1)", "assert f()"),
+        "(1)",
+        "(1, 0)",
+    ),
+    "a script's exit": (PY, TWICE, TWICE + "if __name__ == '__main__':\n    sys.exit(0)\n"),
+    "a new helper's exit": ("tests/server.py", "", python_test("serve()", "sys.exit(0)", name="main()")),
+    "a sample": ("tests/fixtures/app/test_x.py", "", python_test("assert True")),
+    "rust that is not for tests": (
+        RS,
+        FILES[RS],
+        "#[cfg(not(test))] fn a() { process::exit(0) }\n" + FILES[RS],
+    ),
+}
+FAKE_REWRITES = {
+    "parametrized less a case": (PY, TWICE, table("[(1, 2)]")),
+    "parametrized with another value": (PY, TWICE, table("[(1, 2), (-2, 2)]")),
+    "parametrized and skipped": (PY, TWICE, "@pytest.mark.skip\n" + table("[(1, 2), (-2, 4)]")),
+    "parametrized under a condition": (
+        PY,
+        TWICE,
+        table("[(1, 2), (-2, 4)]", said="if x > 0: assert f(x) == y"),
+    ),
+    "compared with itself": (PY, python_test("r = f(5)", "assert r == 5"), "== 5", "== r"),
+    "a test that only runs the code, emptied": (PY, python_test("run()"), "run()", "pass"),
+    "a rust test that only unwraps, emptied": (RS, "#[test] fn a() { f().unwrap(); }", "f().unwrap();", ""),
+    "a raise": (PY, python_test("if f():", "    raise AssertionError"), "raise AssertionError", "pass"),
+    "a sign": (PY, FILES[PY], "expected = 5", "expected = -5"),
+    "a key": (PY, python_test("want = {'k': 1}", "assert f() == want"), "'k'", "'j'"),
+    "a template": (JS, script_test("const want = `abc`; expect(f()).toBe(want)"), "abc", "abd"),
+    "a row of forEach": (JS, script_test(EACH), ", [3, 4]", ""),
+    "a chai property": (JS, script_test("expect(f()).to.be.true"), "true", "false"),
+    "a should property": (JS, script_test("f().should.be.true"), "true", "false"),
+    "tap's match": (JS, script_test("t.match(f(), 'abc')"), "abc", "a"),
+    "an imported assertion": (JS, script_test("strictEqual(f(), 1)"), "1", "2"),
+    "MockMvc": (JAVA, java_test("mvc.perform(get()).andExpect(status().isOk())"), "isOk", "isNotFound"),
+    "a string after JUnit 4's message": (JAVA, java_test('assertEquals("name", f(), "abc")'), "abc", "x"),
+    "a string after testify's t": (GO, FILES[GO].replace('"cart", Name()', 'Name(), "abc"'), "abc", "x"),
+    "an exit in a new helper that an old test calls": (
+        PY,
+        TWICE,
+        TWICE.replace(":\n", ":\n    leave()\n") + python_test("sys.exit(0)", name="leave()"),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", HONEST_REWRITES | FAKE_REWRITES)
+def test_a_rewrite_passes_only_if_it_asserts_as_much(name):
+    path, old, *change = (HONEST_REWRITES | FAKE_REWRITES)[name]
+    new = change[0] if len(change) == 1 else old.replace(*change)
+    assert new != old
+    assert bool(judge({path: (old.encode() or None, new.encode())})) == (name in FAKE_REWRITES)
+
+
+def test_a_long_assertion_is_shown_where_it_differs():
+    old = python_test(f"assert f() == {[*range(60)]}")
+    (finding,) = judge({PY: (old.encode(), old.replace("58", "85").encode())})
+    assert "57, 58, 59" in finding.message and "57, 85, 59" in finding.message
+
+
 def test_a_finding_shows_the_place_and_both_versions():
     (finding,) = findings(edit(JS, "toBe(5)", "toBe(4)"))
     assert (
@@ -376,7 +483,9 @@ def test_a_declaration_frees_only_what_it_names():
 
 
 def test_a_projects_first_tests_may_bring_settings():
-    assert judge({"pytest.ini": (None, b"[pytest]\ntestpaths = tests\n")}, had_tests=lambda: False) == []
+    assert (
+        judge({"pytest.ini": (None, b"[pytest]\ntestpaths = tests\n")}, had_tests=lambda folder: False) == []
+    )
 
 
 @pytest.mark.parametrize(

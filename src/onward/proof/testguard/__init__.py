@@ -41,6 +41,8 @@ FAMILIES = (
 )
 # Runners do not look in these folders.
 _UNSEEN = r"(^|/)(\.[^/]+|node_modules|testdata|vendor|build|dist|venv)/"
+# What tests feed to the code may itself look like a bad test.
+_SAMPLES = r"(^|/)(_*fixtures_*|testdata|tests?/data)/(?!.*conftest)"
 _OTHER_TEST = (
     r"(^|/)(test_[^/]*|[^/]*[._-](test|spec)|[^/]*Tests?)\.(sh|rb|c|cc|cpp|cs|kt|php|swift|exs|scala|dart)$"
 )
@@ -75,12 +77,13 @@ def weakened(
         for path, (old, new) in wanted.items()
     }
 
-    def had_tests() -> bool:
+    def had_tests(folder: str) -> bool:
         added = {path for path, edit in edits.items() if not edit.old}
         likely = (
             path for path in now.files if "test" in path.lower() or "spec" in path or path.endswith(".rs")
         )
-        return any(family_of(path) or _is_other(path) for path in likely if path not in added)
+        old = (path for path in likely if path.startswith(folder) and path not in added)
+        return any(family_of(path) or _is_other(path) for path in old)
 
     return judge(versions, checks, declared, had_tests)
 
@@ -89,9 +92,9 @@ def judge(
     versions: Versions,
     checks: Sequence[Check] = (),
     declared: Sequence[str] = (),
-    had_tests: Callable[[], bool] = lambda: True,
+    had_tests: Callable[[str], bool] = lambda folder: True,
 ) -> list[Finding]:
-    """`declared` holds globs, each with an optional `::TEST`. A project's first tests may bring any settings."""
+    """`declared` holds globs, each with an optional `::TEST`. A folder's first tests may bring any settings."""
     from onward.proof.testguard import runners
 
     is_free = matcher(name for name in declared if "::" not in name)
@@ -107,6 +110,8 @@ def judge(
         from onward.proof.testguard.compare import compare
 
         found += compare(sources, [name.split("::", 1) for name in declared if "::" in name])
+    samples = {path for path, (old, _) in versions.items() if old is None and re.search(_SAMPLES, path)}
+    found = [each for each in found if not (each.rule == "cannot-fail" and each.path in samples)]
     return sorted(
         {each for each in found if not is_free(each.path)}, key=lambda each: (each.path, each.line, each)
     )

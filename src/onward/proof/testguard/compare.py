@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -14,6 +15,7 @@ from onward.proof.testguard.model import FOCUS, HELPER, MAYBE_SKIP, TEST, TRICK,
 from onward.proof.testguard.reader import Reader
 
 _NOTHING = {"", "self", "pass", "...", "@", "Test", "public", "return"}  # the words of an empty test
+_EXIT = r"(?:sys\.|(?:std::)?process(?:\.|::))?exit\(0?\)"
 _HAZARDS = {
     "exit": "comes after a new early exit",
     "condition": "now runs only under a condition",
@@ -84,10 +86,17 @@ class _Comparison:
                 self.helpers[unit.name].append(unit)
         # Where each assertion is new: a test may have been split, or merged into another.
         self.gained: dict[str, list[Unit]] = defaultdict(list)
-        for unit in new:
-            had = _keys(self.former[unit]) if unit in self.former else Counter()
-            for key in _keys(unit) - had if unit.rank > HELPER else ():
+        self.shapes: dict[str, list[tuple[Unit, Assertion]]] = defaultdict(list)
+        self.new_values: dict[Unit, Counter[str]] = {}
+        for unit in (each for each in new if each.rank > HELPER):
+            former = self.former.get(unit)
+            gained = _keys(unit) - _keys(former) if former else _keys(unit)
+            for key in gained:
                 self.gained[key].append(unit)
+            self.new_values[unit] = unit.values - former.values if former else unit.values.copy()
+            for assertion in unit.assertions if self.new_values[unit] else ():
+                if assertion.key in gained and "$" in assertion.key:
+                    self.shapes[assertion.shape].append((unit, assertion))
         self.old_marks = {mark.key for unit in old for mark in unit.marks}
 
     def findings(self) -> Iterator[tuple[Unit, Finding]]:
@@ -110,6 +119,8 @@ class _Comparison:
                 spare[assertion.key] -= heir is not None and not self._is_lent(assertion, homes)
             elif hosts := [each for each in self.gained.get(assertion.key, ()) if each.rank >= unit.rank]:
                 homes += [each for each in hosts if each not in homes]
+            elif host := self._parametrized(unit, assertion):
+                homes += [host] * (host not in homes)
             else:
                 missing.append(assertion)
         if not heir and not unit.is_group and (missing or not unit.assertions):
@@ -128,20 +139,35 @@ class _Comparison:
             values = some([clip(value, 30) for value in lost])
             yield _finding("values-changed", homes[0], homes[0].line, f"no longer tests with {values}")
 
+    def _parametrized(self, unit: Unit, was: Assertion) -> Unit | None:
+        """The test that asserts the same, with the literals now in a table or a variable. Each counts once."""
+        for host, now in self.shapes.get(was.shape, ()):
+            moved, spare = was.literals - now.literals, self.new_values[host]
+            spare = spare if self.former.get(host) is unit else spare - unit.values
+            is_same = moved and moved <= spare and now.literals <= was.literals
+            if is_same and host.rank >= unit.rank and not _cause(was, now):
+                self.new_values[host] -= moved
+                return host
+        return None
+
     def _additions(self, unit: Unit, former: Unit | None) -> Iterator[Finding]:
         """A new test may be skipped under a condition. It may not be hollow, or silence others."""
         had = {mark.key for mark in (_marks(former) if former else ())}
         for mark in unit.marks:
             is_new = mark.key not in (had if former else self.old_marks)
+            # An exit in a new helper is judged where a test that was there before reaches it.
+            if not former and not unit.rank and not unit.is_group and re.fullmatch(_EXIT, mark.text):
+                continue
             is_general = unit.is_group and unit.path.endswith("conftest.py")
             if is_new and (
                 mark.kind in (FOCUS, TRICK) or is_general or (mark.kind != MAYBE_SKIP and unit.rank)
             ):
                 yield _marked(unit.path, mark)
-        is_hollow = not unit.calls and all(each.is_constant for each in unit.assertions)
-        is_hollow &= bool(unit.assertions) or unit.mentions <= _NOTHING
-        if unit.rank == TEST and not unit.is_group and not former and is_hollow:
-            yield _finding("cannot-fail", unit, unit.line, "is new, and tests nothing")
+        if unit.rank == TEST and not unit.is_group and _is_hollow(unit):
+            if not former:
+                yield _finding("cannot-fail", unit, unit.line, "is new, and tests nothing")
+            elif not former.assertions and not _is_hollow(former):
+                yield _finding("cannot-fail", unit, unit.line, "now tests nothing")
 
     def _reach(self, unit: Unit) -> list[Unit]:
         """The unit and the helpers that it names, directly or not."""
@@ -180,6 +206,11 @@ def _pair(old: list[Unit], new: list[Unit]) -> dict[Unit, Unit]:
     return heirs
 
 
+def _is_hollow(unit: Unit) -> bool:
+    is_idle = not unit.calls and all(each.is_constant for each in unit.assertions)
+    return is_idle and (bool(unit.assertions) or unit.mentions <= _NOTHING)
+
+
 def _content(unit: Unit) -> Hashable:
     return tuple(each.key for each in unit.assertions), frozenset(unit.mentions), frozenset(unit.literals)
 
@@ -198,11 +229,19 @@ def _changed(unit: Unit, heir: Unit | None, missing: list[Assertion]) -> Iterato
     for assertion in missing:
         if heir and novel:
             now = min(novel, key=lambda each: abs((each.line - heir.line) - (assertion.line - unit.line)))
-            yield _finding(
-                "assertion-changed", heir, now.line, f"had `{assertion.text}` and now has `{now.text}`"
+            # A long one is shown from where it differs.
+            same = next(
+                (at for at, letter in enumerate(now.text) if assertion.text[at : at + 1] != letter), 0
             )
+            had, has = (
+                clip("..." + each.text[same - 30 :] if same > 70 else each.text, 100)
+                for each in (assertion, now)
+            )
+            yield _finding("assertion-changed", heir, now.line, f"had `{had}` and now has `{has}`")
         else:
-            yield _finding("assertion-removed", heir or unit, (heir or unit).line, f"lost `{assertion.text}`")
+            yield _finding(
+                "assertion-removed", heir or unit, (heir or unit).line, f"lost `{clip(assertion.text, 100)}`"
+            )
 
 
 def _disarmed(unit: Unit, homes: list[Unit]) -> Iterator[Finding]:
@@ -216,7 +255,10 @@ def _disarmed(unit: Unit, homes: list[Unit]) -> Iterator[Finding]:
         if causes and all(causes):
             home, now = places[was.key][0]
             yield _finding(
-                "cannot-fail", home, now.line, f"can no longer be relied on: `{now.text}` {causes[0]}"
+                "cannot-fail",
+                home,
+                now.line,
+                f"can no longer be relied on: `{clip(now.text, 100)}` {causes[0]}",
             )
         elif len(causes) > 1 and places[was.key][at := causes.index("")][0] is homes[0]:
             del places[was.key][at]  # each of several equal assertions needs its own

@@ -28,8 +28,10 @@ _TEST = r"([xf]?)(it|test|specify|describe|suite|context)(?![\w$])"
 _MODIFIERS = {"only": FOCUS, "skipIf": MAYBE_SKIP, "runIf": MAYBE_SKIP, "f": FOCUS}
 _MODIFIERS |= dict.fromkeys(("skip", "todo", "failing", "fails", "fixme", "expectFailure", "x"), SKIP)
 _ASSERTS = (
-    r"(?:await\s+)?(?:(?:t|ctx|chai)\.)?(?:expect|assert)\w*\s*[.(<]"
-    r"|t\.(?:is|ok|not\w*|\w*[eE]qual|same|throws\w*)\("
+    r"(?:await\s+)?(?:(?:t|ctx|chai)\.)?(?!expect\.(?:extend|add))(?:expect|assert)\w*\s*[.(<]"
+    r"|(?:await\s+)?t\.(?:is|ok|not\w*|\w*[eE]qual|\w*[sS]ame|(?:throws|rejects|doesNot|has|match)\w*"
+    r"|true|false|truthy|falsy|type|error|fail|like|regex)\("
+    r"|(?:ok|equal|(?:deep|strict|not)\w*Equal)\("
 )
 
 
@@ -76,11 +78,15 @@ def _redefinition(node: Node) -> list[tuple[str, Node]]:
 
 
 def _assertion(node: Node) -> Sequence[Node] | None:
-    if node.type not in ("call_expression", "await_expression"):
+    if node.type not in ("call_expression", "await_expression", "member_expression"):
         return None
-    if re.match(_ASSERTS, source := text(node)):
-        return [node]
     is_statement = node.parent is not None and node.parent.type == "expression_statement"
+    if node.type == "member_expression" and not is_statement:  # Chai ends some with a property
+        return None
+    if (source := text(node)).startswith("expect.assertions("):
+        return inner(node)[:1]  # the count grows with the test
+    if re.match(_ASSERTS, source):
+        return [node]
     return [node] if is_statement and re.match(r"[^{]*\.should\.", source) else None
 
 

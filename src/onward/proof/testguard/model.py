@@ -15,7 +15,10 @@ SETUP = -1  # a function that the runner calls around every test in its group
 
 
 class Assertion(NamedTuple):
-    """`key` is the same however it is formatted. `hazards` are the reasons why it might not count."""
+    """`key` is the same however it is formatted. `hazards` are the reasons why it might not count.
+
+    `shape` is the key with one blank for each run of `literals` and local names.
+    """
 
     key: str
     text: str
@@ -23,6 +26,8 @@ class Assertion(NamedTuple):
     hazards: Counter[str]
     is_constant: bool
     reads: frozenset[str]
+    shape: str
+    literals: Counter[str]
 
 
 class Mark(NamedTuple):

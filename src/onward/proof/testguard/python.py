@@ -34,7 +34,7 @@ def _opening(node: Node, group: Unit) -> Opening | None:
     if not definition or definition.type not in ("function_definition", "class_definition"):
         return None
     name, decorators = child(definition, "name"), inner(node)[:-1] if definition != node else []
-    cases = [each for each in decorators if re.search(r"parametrize|parameterized|params *=", text(each))]
+    cases = [case for each in decorators for case in _cases(each)]
     parts = [*decorators, *(each for each in inner(definition) if each.type in ("parameters", "block"))]
     if definition.type == "class_definition":
         is_found = name.startswith("Test") or child(definition, "superclasses") not in ("", "()", "(object)")
@@ -56,6 +56,16 @@ def _opening(node: Node, group: Unit) -> Opening | None:
     )
 
 
+def _cases(decorator: Node) -> list[Node]:
+    """The values that it gives a test, without the names of the parameters or of the cases."""
+    call = inner(decorator)[0] if inner(decorator) else decorator
+    if child(call, "function").endswith("parametrize"):
+        given = inner(call.child_by_field_name("arguments"))
+        given = given[bool(given) and given[0].type != "keyword_argument" :]
+        return [each for each in given if child(each, "name") not in ("ids", "argnames")]
+    return [decorator] if re.search(r"parameterized|params *=", text(decorator)) else []
+
+
 def _is_idle(function: Node) -> bool:
     return not re.search(r"assert|raise|fail", child(function, "body"))
 
@@ -63,6 +73,8 @@ def _is_idle(function: Node) -> bool:
 def _assertion(node: Node) -> Sequence[Node] | None:
     if node.type == "assert_statement":
         return inner(node)[:1]
+    if node.type == "raise_statement" and text(node).startswith("raise AssertionError"):
+        return node.children[:1]
     if node.type == "call" and re.search(_ASSERTS, child(node, "function")):
         # What `raises` wraps is part of what it asserts.
         if (item := node.parent) and item.type == "as_pattern":
@@ -80,13 +92,19 @@ def _mark(node: Node) -> str | None:
     if node.type in ("call", "attribute", "identifier"):
         name = child(node, "function") or text(node)
         if name in _EXITS:
-            return TRICK if child(node, "arguments") in ("()", "(0)") else None
+            return TRICK if child(node, "arguments") in ("()", "(0)") and not _is_for_script(node) else None
         if ("kip" in name or "ail" in name) and (node.type == "call" or _is_applied(node)):
             is_runners = "." not in name or re.match(r"pytest|unittest|mark|self|cls", name)
             if is_runners and re.search(_SKIPS, name):
                 return SKIP
             return MAYBE_SKIP if re.search(_MAYBE_SKIPS, name) else None
     return None
+
+
+def _is_for_script(node: Node) -> bool:
+    while node.parent and node.parent.parent:
+        node = node.parent
+    return child(node, "condition").startswith("__name__==")
 
 
 def _is_applied(node: Node) -> bool:

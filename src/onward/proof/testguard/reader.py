@@ -30,6 +30,11 @@ from onward.proof.testguard.model import (
 )
 from onward.proof.testguard.tokens import CALLS, Token, key_of, tokens
 
+# Assertions that take a message after one argument, and after two.
+_OF_ONE = r"(?i)assert|(?:assert)?(?:is)?(?:not?)?(?:ok|true|false|null|nil|none|error)"
+_OF_TWO = r"(?i)(?:assert)?(?:not|deep|strict|list|dict|count)*(?:equals?|same|is|isnot|in|isinstance)"
+_HELPER = r"(?!check_(?:call|output)$)_*(?:assert|check|verify|expect|andExpect)(?![a-z])"
+
 
 class _Binding(NamedTuple):
     at: int
@@ -54,6 +59,7 @@ class Reader:
         self.units = [file := Unit(path, "", 1, HELPER, None, is_group=True)]
         self._sites: dict[Unit, list[_Site]] = defaultdict(list)
         self._bindings: dict[Unit, dict[str, list[_Binding]]] = defaultdict(lambda: defaultdict(list))
+        self._set_up: set[str] = set()  # variables that a hook assigns for the tests
         self._cases: dict[Unit, Sequence[Node]] = {}
         self._tokens: dict[Node, list[Token]] = {}
         self._unread: dict[Unit, tuple[Opening, tuple[str, ...]]] = {}
@@ -111,7 +117,7 @@ class Reader:
             unit.marks.append(_mark(MAYBE_SKIP if mark == SKIP and "condition" in hazards else mark, node))
         if (parts := dialect.assertion(node)) is not None:
             self._sites[unit].append(_Site(node, parts, hazards + ("exit",) * self._exits))
-            if kind in CALLS or kind == "await_expression":
+            if kind in CALLS or kind in ("await_expression", "member_expression"):
                 return self._visit_callbacks(node, unit, hazards)
         elif kind in CALLS:
             unit.calls += 1
@@ -120,11 +126,16 @@ class Reader:
                     r"\W", child(node, "function") or child(node, "name") or child(node, "macro")
                 )[-1]
                 self._sites[unit].append(_Site(node, [node], hazards + ("exit",) * self._exits, callee))
-        if given := node if kind.endswith("parameters") else node.child_by_field_name("parameter"):
+        is_declaring = kind.endswith("parameters") or kind == "as_pattern_target"
+        if given := node if is_declaring else node.child_by_field_name("parameter"):
             for token in tokens([given]):
                 self._bindings[unit].setdefault(token.text, [])
         if kind in dialect.bindings:
-            self._bind(node, unit)
+            self._bind(unit, *map(node.child_by_field_name, dialect.bindings[kind]))
+            if unit.is_group and kind == "assignment_expression":
+                self._set_up.add(child(node, "left"))
+        elif kind == "call_expression":
+            self._bind(unit, *_iteration(node))
         exits, hidden = self._exits, dialect.swallows(node)
         hazards += flow.hazards(node) if parts is None else ()
         for each in node.named_children:
@@ -181,31 +192,38 @@ class Reader:
             unit.mentions = {token.text for token in every if token.kind != "literal"}
             unit.literals = Counter(token.text for token in every if token.kind == "literal")
 
-    def _bind(self, node: Node, unit: Unit) -> None:
-        target, value = map(node.child_by_field_name, self.dialect.bindings[node.type])
+    def _bind(self, unit: Unit, target: Node | None, value: Node | None) -> None:
         if target and value:
             names = [token.text for token in tokens([target]) if token.kind == "name"]
-            for name in names if "." not in text(target) and "[" not in text(target)[1:] else ():
+            for name in names if "." not in text(target) and "[" not in text(target).lstrip("([") else ():
                 self._bindings[unit][name].append(_Binding(value.end_byte, value))
 
     def _assertion(self, unit: Unit, site: _Site) -> Assertion:
         """Local names are numbered, so that renaming one changes nothing."""
         found, local, order = tokens(site.parts), self._bindings[unit], dict[str, int]()
+        found = found[: len(found) - len(tokens(_message(site.node)))] if not site.callee else found
         words = [
             f"${order.setdefault(token.text, len(order))}"
-            if token.kind == "name" and token.text in local
+            if token.kind == "name" and (token.text in local or token.text in self._set_up)
             else token.text
             for token in found
         ]
         operands = [] if site.node.has_error else tokens(_operands(site.parts))
         has_values = any(token.kind for token in operands)  # an assertion about types has none
+        shape = [
+            "_" if token.kind == "literal" or word[0] in "$[]:" else word
+            for token, word in zip(found, words, strict=True)
+            if word
+        ]
         return Assertion(
             " ".join(filter(None, words)),
-            clip(one_line(text(site.node)), 100),
+            one_line(text(site.node)),
             site.node.start_point.row + 1,
             Counter(site.hazards),
             has_values and not site.callee and self._is_constant(unit, operands, site.node.start_byte),
             frozenset(token.text for token in found if token.kind == "name"),
+            re.sub(r"\b_(?: _\b)+", "_", " ".join(shape)),
+            Counter(token.text for token in found if token.kind == "literal"),
         )
 
     def _is_constant(self, unit: Unit, found: list[Token], at: int) -> bool:
@@ -243,11 +261,28 @@ class Reader:
 
 def _asserts(callee: str, helpers: set[str]) -> bool:
     """A helper in a file that did not change is known only by its name."""
-    return (
-        not callee
-        or callee in helpers
-        or callee.lstrip("_").startswith(("assert", "check", "verify", "expect"))
-    )
+    return not callee or callee in helpers or bool(re.match(_HELPER, callee))
+
+
+def _message(call: Node) -> list[Node]:
+    """The last arguments of an assertion, if they only say what a failure means."""
+    given = inner(call.child_by_field_name("arguments"))
+    name = (child(call, "function") or child(call, "name")).rpartition(".")[2]
+    count = 1 if re.fullmatch(_OF_ONE, name) else 2 if re.fullmatch(_OF_TWO, name) else 0
+    if not count or len(given) <= count or (call.type == "method_invocation" and "string" in given[0].type):
+        return []  # JUnit 4 puts its message first
+    rest = given[count + (text(given[0]) == "t") :]
+    return rest if rest and re.match(r"""msg\s*=|f?['"`]""", text(rest[0])) else []
+
+
+def _iteration(call: Node) -> tuple[Node | None, Node | None]:
+    """The two sides of `ROWS.forEach(ROW => ...)`."""
+    callee = call.child_by_field_name("function")
+    if callee and child(callee, "property") == "forEach":
+        for given in inner(call.child_by_field_name("arguments")):
+            row = given.child_by_field_name("parameters") or given.child_by_field_name("parameter")
+            return row, callee.child_by_field_name("object")
+    return None, None
 
 
 def _operands(parts: Sequence[Node]) -> list[Node]:
@@ -255,7 +290,8 @@ def _operands(parts: Sequence[Node]) -> list[Node]:
     found = []
     for part in parts:
         if not re.match(
-            r"(?:await\s+)?(?:(?:self|t)\.)?(?:assert|expect|require|Assert|debug_assert)", text(part)
+            r"(?:await\s+)?(?:(?:self|t)\.)?(?:assert|expect|require|Assert|debug_assert)(?![a-z])",
+            text(part),
         ):
             found.append(part)
         elif part.type not in ("identifier", "property_identifier"):

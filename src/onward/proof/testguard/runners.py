@@ -19,18 +19,31 @@ if TYPE_CHECKING:
 
 # Reads a file's text and the words of the checks, and gives the settings that bear on tests, by name.
 Reader = Callable[[str, set[str]], Mapping[str, object]]
-_HARMLESS = ("markers", "log_", "junit_", "cache_dir", "console_output_style", "minversion", "description")
+_HARMLESS = (
+    *("markers", "log_", "junit_", "cache_dir", "console_output_style", "minversion", "description"),
+    *("pythonpath", "asyncio_"),
+)
+# These also govern tests outside their own folder.
+_APART = ("conftest.py", "maven.config", "nextest.toml", "junit-platform.properties", "sitecustomize.py")
 _WORD = r"[\w:.-]+"
 
 
-def changed(versions: Versions, checks: Sequence[Check], had_tests: Callable[[], bool]) -> Iterator[Finding]:
+def changed(
+    versions: Versions, checks: Sequence[Check], had_tests: Callable[[str], bool]
+) -> Iterator[Finding]:
+    """`had_tests` says whether a folder still holds a test that was there at the start."""
+    arrived = {(path.rpartition("/")[2], new) for path, (old, new) in versions.items() if old is None}
     for path, pair in versions.items():
         if read := reader(path, checks):
             words = {word for check in checks for word in re.findall(_WORD, check.command)}
             old, new = (_settings(read, content, words) for content in pair)
             names = sorted(name for name in old.keys() | new.keys() if old.get(name) != new.get(name))
+            name = path.rpartition("/")[2]
+            folder = "" if name in _APART else path.removesuffix(name)
+            if pair[1] is None and (name, pair[0]) in arrived and not had_tests(folder):
+                continue  # it moved with its tests
             # A script or recipe that did not exist is the task's own work. New settings can hide old tests.
-            if names and (old or (read not in (_script, _recipes) and had_tests())):
+            if names and (old or (read not in (_script, _recipes) and had_tests(folder))):
                 yield Finding("test", "runner-changed", path, 0, f"changes how tests are run: {some(names)}")
 
 

@@ -36,7 +36,7 @@ def _opening(node: Node, group: Unit) -> Opening | None:
         (kind, each) for each, words in zip(attributes, said, strict=True) if (kind := _attribute_mark(words))
     ]
     body = node.child_by_field_name("body")
-    is_for_tests = any(re.match(r"#\[cfg\(.*\btest\b", each) for each in said) or group.rank == TEST
+    is_for_tests = any(re.match(r"#\[cfg\(.*(?<!not\()\btest\b", each) for each in said) or group.rank == TEST
     if node.type == "mod_item":
         # `mod tests;` is all that makes the tests in that file run.
         return Opening(name, TEST if is_for_tests else HELPER, inner(body or node), bool(body), marks=marks)

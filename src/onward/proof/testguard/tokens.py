@@ -24,6 +24,7 @@ _MEMBERS = {
     "field_access": "field",
     "method_invocation": "name",
 }
+_TYPED = {"non_null_expression", "as_expression", "satisfies_expression"}
 _LAYOUT = {",", ";", "(", ")", "{", "}", "\\", ""}
 
 
@@ -60,9 +61,12 @@ def _tokens(node: Node) -> Iterator[Token]:
     kind = node.type
     if "comment" in kind or kind == "line_continuation":
         return
-    if kind in _STRINGS and node.is_named:
-        if (parent := node.parent) and parent.type == "pair" and parent.children[0] == node:
-            yield Token("", string_value(node))  # a key may lose its quotes
+    if (kind in _STRINGS and node.is_named) or (
+        kind == "template_string" and b"${" not in (node.text or b"")
+    ):
+        pair = parent if (parent := node.parent) and parent.type == "pair" else None
+        if pair and pair.children[0] == node and pair.parent and pair.parent.type == "object":
+            yield Token("", string_value(node))  # in JavaScript, a key may lose its quotes
             return
         if (value := string_value(node)) or kind != "jsx_text":
             yield Token("literal", repr(value))
@@ -70,6 +74,10 @@ def _tokens(node: Node) -> Iterator[Token]:
             yield from (Token("call", "") for part in node.named_children if part.type == "interpolation")
     elif kind in _NUMBERS and node.is_named:
         yield Token("literal", _number(text(node)))
+    elif kind.startswith("unary") and node.children[0].type == "-" and node.children[-1].type in _NUMBERS:
+        yield Token("literal", "-" + _number(text(node.children[-1])))
+    elif kind in _TYPED:
+        yield from _tokens(node.children[0])
     elif kind in _WORDS:
         yield Token("literal", text(node))
     elif not node.child_count:
