@@ -338,3 +338,10 @@ def test_a_blocking_finding_reaches_the_next_context(repo, project):
     repo.write("cart.txt", "2\n")
     review(project, "M01")
     assert "tax" not in repo.text("brief")
+
+
+def test_an_outdated_check_of_a_task_shows_the_way_out(repo, project):
+    repo.git("mv", "cart.txt", "basket.txt")
+    assert "onward verify replace" in repo.refused("milestone", "close", "--reviewed")["fix"]
+    repo.text("verify", "replace", "test -f cart.txt", "test -f basket.txt", "--reason", "Renamed")
+    assert close(project, reviewed=True).outcome == "completed"

@@ -82,6 +82,17 @@ def test_a_task_finished_meanwhile_is_kept(repo, project, is_finished):
     assert repo.read("a.txt") == LINES.replace("line 15", "other") and "other.txt" in sources(repo)
 
 
+def test_tasks_that_ran_side_by_side_are_told_apart_by_scope(repo, project):
+    tasks = {name: project.add(name, checks=["true"], scope=[f"{name}/**"]).id for name in ("api", "web")}
+    for task in tasks.values():
+        project.start(task)
+    for name in tasks:
+        repo.write(f"{name}/new.txt", name)
+    for task in tasks.values():
+        project.done(task)
+        assert [revert(project, each).paths for each in tasks.values()] == [["api/new.txt"], ["web/new.txt"]]
+
+
 def test_pulled_commits_are_kept(repo, project, tmp_path):
     theirs = type(repo)(tmp_path / "theirs")
     theirs.git("clone", "-q", repo.root, ".")
@@ -144,7 +155,9 @@ def test_ignored_files_are_neither_overwritten_nor_removed(repo, project):
     repo.write(".env", "old\n")
     repo.write(".gitignore", "data.db\n")
     repo.write("data.db", "precious\n")
+    repo.commit()
     task = begin(project)
+    repo.git("rm", "--quiet", "--cached", ".env")
     repo.write(".gitignore", ".env\n")
     repo.write(".env", "new\n")
     with pytest.raises(OnwardError, match=r"\.env"):

@@ -242,6 +242,75 @@ def test_merging_the_same_users_other_worktree_trips_nothing(shop):
     assert shop.proof() == "proven"
 
 
+def commit_on_a_branch_last_year(shop, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
+        shop.repo.git("switch", "--quiet", "--create", "earlier")
+        shop.repo.write("README.md", "Earlier work")
+        shop.repo.write("tests/test_earlier.py", ONE.replace("one", "earlier"))
+        shop.repo.commit()
+
+
+@pytest.mark.parametrize("how", ["merge", "rebase"])
+def test_the_users_commits_from_before_the_start_are_neither_judged_nor_reverted(shop, monkeypatch, how):
+    commit_on_a_branch_last_year(shop, monkeypatch)
+    shop.repo.git("switch", "--quiet", "main")
+    shop.start().repo.write("src/cart.py", "mine")
+    shop.repo.commit()
+    shop.repo.git(how, "--quiet", "earlier")
+    assert shop.repo.json("revert")["paths"] == ["src/cart.py"]
+    assert shop.proof() == "proven"
+
+
+def test_branching_off_elsewhere_deletes_nothing_but_a_reset_does(shop, monkeypatch):
+    commit_on_a_branch_last_year(shop, monkeypatch)
+    shop.start().repo.git("switch", "--quiet", "--create", "work", "main")
+    assert shop.repo.json("check")["findings"] == []
+    shop.repo.git("switch", "--quiet", "earlier")
+    shop.repo.git("reset", "--quiet", "--keep", "main")
+    assert "test-deleted" in shop.rules()
+
+
+def test_a_package_may_be_added_or_moved_with_its_runners_settings(shop):
+    repo = shop.repo
+    for package in ("old", "new"):
+        repo.write(f"{package}/package.json", '{"scripts": {"test": "vitest"}}')
+        repo.write(f"{package}/a.test.js", f"it('a', () => expect({package}_()).toBe(1))")
+        if package == "old":
+            repo.commit()
+            shop.start(scope="**")
+    repo.git("mv", "old", "moved")
+    assert repo.json("check")["findings"] == []
+    repo.write("tests/pytest.ini", "[pytest]\naddopts = -k one\n")
+    assert shop.rules() == ["runner-changed"]
+
+
+def test_ignoring_an_untracked_file_does_not_delete_it(repo):
+    repo.write("venv/lib/test_other.py", ONE)
+    repo.add("Work", "--check", "true", "--scope", ".gitignore")
+    repo.text("start")
+    repo.write(".gitignore", "venv/\n")
+    assert repo.json("revert")["paths"] == [".gitignore"]
+    assert repo.json("done")["task"]["proof"] == "proven"
+
+
+def test_a_task_with_no_start_does_not_answer_for_uncommitted_finished_work(shop):
+    shop.start().repo.write("src/cart.py", "finished")
+    shop.proof()
+    later = shop.project.add("Docs", scope=["README.md"]).id
+    shop.repo.write("README.md", "Mine")
+    assert shop.proof(later) == "proven"
+
+
+def test_a_task_that_was_blocked_meanwhile_keeps_its_changes(shop):
+    shop.start()
+    other = shop.project.start(shop.project.add("Docs", scope=["README.md"]).id).id
+    shop.repo.write("README.md", "Half done")
+    shop.project.block(other, "Wait")
+    assert shop.repo.json("revert", shop.id)["paths"] == []
+    assert shop.proof() == "proven"
+
+
 def test_a_task_taken_over_in_another_clone_keeps_its_base(shop):
     shop.start().delete_test()
     shop.repo.commit()

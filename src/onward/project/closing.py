@@ -50,7 +50,10 @@ def close(
     for run in reversed(runs):
         if not run.passed:
             project.record(case.id, *records)
-            raise OnwardError("check-failed", *run.refusal(f"onward milestone close {case.id}"), runs=runs)
+            message, fix = run.refusal(f"onward milestone close {case.id}")
+            if any(run.command in standing_checks(*pair) for pair in zip(case.tasks, case.work, strict=True)):
+                fix += "; if that task's check is out of date, see `onward verify replace --help`"
+            raise OnwardError("check-failed", message, fix, runs=runs)
     with project.writing() as writer:
         case = Case(project, case.id)
         if _gates(case, ending, reviewed) != checks or any(

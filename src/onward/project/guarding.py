@@ -38,6 +38,15 @@ def pins_now(project: Workspace, task: Task, now: Snapshot | None) -> Pins:
     return Pins(pins.pinned_row(task.clauses), checks)
 
 
+def open_scopes(project: Workspace, task: Task, since: str) -> Iterator[str]:
+    """What other open tasks answer for: the pinned scope of each that is in progress, or was after `since`."""
+    for other in project.plan().tasks(states=["in_progress", "blocked"]):
+        if other.id != task.id and other.scope:
+            evidence = project.evidence(other.id)
+            if other.state == "in_progress" or str((evidence.last("stop") or {}).get("at", "")) >= since:
+                yield from Pins.read(evidence.origin.get("pins")).row["scope"]
+
+
 class Work:
     """A task's work up to the snapshot `now`. One that was never started began at HEAD."""
 
@@ -112,14 +121,7 @@ class Work:
             allowed.append("**/.gitignore")  # that refusal asks for the checks' output to be ignored
         if not scope or not pins.scope_findings(scope, allowed, self.changes.own):
             return []
-        # Another task in progress in this checkout answers for its own scope.
-        others = self.project.plan().tasks(states=["in_progress"])
-        scopes = [
-            Pins.read(self.project.evidence(other.id).origin.get("pins")).row["scope"]
-            for other in others
-            if other.id != self.task.id and other.scope
-        ]
-        elsewhere = matcher(pattern for each in scopes for pattern in each)
+        elsewhere = matcher(open_scopes(self.project, self.task, self._began(self.evidence)))
         return pins.scope_findings(scope, allowed, [path for path in self.settled.own if not elsewhere(path)])
 
     @cached_property
@@ -143,15 +145,23 @@ class Work:
         record = evidence.origin or {"base": self.head}
         actors = frozenset(str(each.get("actor")) for each in evidence.all("start"))
         path = evidence_path(self.project.bank, self.task.id)
-        origin = Origin(str(record.get("base") or ""), str(record.get("snapshot") or ""), path, actors)
-        return changes_since(self.worktree, origin, self.head, self.now)
+        base, snapshot, at = (str(record.get(key) or "") for key in ("base", "snapshot", "at"))
+        return changes_since(self.worktree, Origin(base, snapshot, at, path, actors), self.head, self.now)
 
     def _less_finished(self, changes: Changes, evidence: Evidence) -> Changes:
         own, theirs = changes.own, dict(changes.theirs)
-        for edits in self._finished_since(str(evidence.origin.get("at"))) if own and evidence.origin else ():
+        for edits in self._finished_since(self._began(evidence)) if own else ():
             own = without(self.worktree, own, edits)
             theirs |= edits
         return changes._replace(own=own, theirs=theirs)
+
+    def _began(self, evidence: Evidence) -> str:
+        """When the tree that the task is compared with was made. With no start, that is a commit."""
+        if evidence.origin.get("snapshot"):
+            return str(evidence.origin.get("at"))
+        base = str(evidence.origin.get("base", self.head) or "")
+        asked = ("log", "-1", "--no-show-signature", "--format=%ct", base, "--")
+        return clock.stamp(int((base.isalnum() and git.ask(self.project.root, *asked)) or 1))
 
     def _finished_since(self, moment: str) -> list[dict[str, Edit]]:
         """The changes of each task that began and passed its own guards since `moment`, oldest first."""

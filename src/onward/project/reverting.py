@@ -13,6 +13,7 @@ from onward.base.globs import matcher
 from onward.base.system import folder_entries
 from onward.base.text import clip, some
 from onward.plan.model import Task
+from onward.project.guarding import open_scopes
 from onward.project.reading import current_task
 from onward.project.standing import finished_origin
 from onward.project.workspace import Workspace
@@ -20,6 +21,7 @@ from onward.proof import checkpoints, undoing
 from onward.proof.changes import Origin, changes_since
 from onward.proof.checkpoints import Checkpoint
 from onward.proof.evidence import FOLDER, Record, evidence_path
+from onward.proof.pins import Pins
 from onward.proof.tree import Edit, Snapshot, Worktree
 
 _CLOCK_SLACK = 2  # seconds; FAT counts in twos
@@ -108,44 +110,50 @@ def _task(project: Workspace, name: str | None) -> Task:
 def _of_checkpoint(worktree: Worktree, kept: Checkpoint, now: Snapshot) -> tuple[dict[str, Edit], set[str]]:
     if kept.until:
         return _between(worktree, kept.name, kept.tree, kept.until), set()
-    return _own(worktree, kept.name, Origin(kept.base, kept.tree), git.head(worktree.root), now, [])
+    return _own(worktree, kept.name, Origin(kept.base, kept.tree, kept.at), git.head(worktree.root), now, [])
 
 
 def _of_task(
     project: Workspace, task: Task, worktree: Worktree, now: Snapshot
 ) -> tuple[dict[str, Edit], set[str]]:
-    """From its start to its `done`, or to now, less the tasks that were finished meanwhile."""
-    evidence, plan = project.evidence(task.id), project.plan()
+    """From its start to its `done`, or to now, less what other tasks did meanwhile."""
+    evidence = project.evidence(task.id)
     start = evidence.origin or finished_origin(evidence)
     done = {} if evidence.origin else evidence.last("done") or {}
     began, ended = _tree(start), _tree(done) if done else now.tree
+    first, last = str(start.get("at")), str(done.get("at", clock.now()))
     _between(worktree, task.id, began, ended)
-    spans = _finished_between(project, task, str(start.get("at")), str(done.get("at", clock.now())))
-    # Times count in seconds, so the tasks just before and just after are told by their trees.
-    others = [worktree.diff(old, new) or {} for _, old, new in spans if old != ended and new != began]
-    origin = Origin(str(start.get("base") or ""), began, evidence_path(project.bank, task.id))
-    if done:
-        head = str(done.get("commit") or "")
-        return _own(
-            worktree, task.id, origin, head * head.isalnum(), undoing.snapshot_of(worktree, ended), others
-        )
-    edits, tangled = _own(worktree, task.id, origin, git.head(project.root), now, others)
-    scopes = [each.scope for each in plan.tasks(states=["in_progress"]) if each.id != task.id]
-    theirs, ours = matcher(pattern for scope in scopes for pattern in scope), matcher(task.scope)
+    beside = list(open_scopes(project, task, first))
+    ours, scopes, others = matcher(task.scope), list(beside), []
+    for its_start, its_done in _finished_since(project, task, first):
+        # Times count in seconds, so the tasks just before and just after are told by their trees.
+        if _tree(its_start) == ended or _tree(its_done) == began or str(its_start.get("at", "")) > last:
+            continue
+        scope = Pins.read(its_start.get("pins")).row["scope"]
+        scopes += scope
+        if str(its_done.get("at")) <= last:
+            span, inside = worktree.diff(_tree(its_start), _tree(its_done)) or {}, matcher(scope or ["**"])
+            others.append({path: edit for path, edit in span.items() if inside(path) or not ours(path)})
+    origin = Origin(str(start.get("base") or ""), began, first, evidence_path(project.bank, task.id))
+    head = str(done.get("commit") or "") if done else git.head(project.root) or ""
+    end = undoing.snapshot_of(worktree, ended) if done else now
+    edits, tangled = _own(worktree, task.id, origin, head * head.isalnum(), end, others)
+    # With no scope of its own, only a task that is still open can be told from those beside it.
+    theirs = matcher(scopes if task.scope else [] if done else beside)
     edits = {path: edit for path, edit in edits.items() if ours(path) or not theirs(path)}
     return edits, tangled & edits.keys()
 
 
-def _finished_between(project: Workspace, task: Task, first: str, last: str) -> list[tuple[str, str, str]]:
-    """When each other task was finished, with its trees at `start` and `done`. Older files are not read."""
+def _finished_since(project: Workspace, task: Task, first: str) -> list[tuple[Record, Record]]:
+    """The `start` and `done` of each other task, in the order that they were finished. Older files are not read."""
     spans = []
     for entry in folder_entries(locate(project.root, project.bank.path(FOLDER))):
         written = clock.stamp(entry.stat(follow_symlinks=False).st_mtime + _CLOCK_SLACK)
         if written >= first and entry.name != f"{task.id}.jsonl":
             evidence = project.evidence(entry.name.removesuffix(".jsonl"))
-            if (done := evidence.last("done")) and first <= str(done.get("at")) <= last:
-                spans.append((str(done.get("at")), _tree(finished_origin(evidence)), _tree(done)))
-    return sorted(spans)
+            if (done := evidence.last("done")) and first <= str(done.get("at")):
+                spans.append((finished_origin(evidence), done))
+    return sorted(spans, key=lambda span: str(span[1].get("at")))
 
 
 def _own(

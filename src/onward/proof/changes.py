@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from onward.base import clock
 from onward.base.git import ask, git
 from onward.proof.tree import Edit, Snapshot, Worktree, raw_edits
 
@@ -15,10 +16,11 @@ _MOVES = r"(?i)^(?:checkout|reset|clone|initial pull|branch)|^[^:]*(?:: fast.for
 
 
 class Origin(NamedTuple):
-    """Where a task began: the commit, the kept snapshot, its evidence file and who has worked on it."""
+    """Where a task began: the commit, the kept snapshot, the time, its evidence file and who has worked on it."""
 
     base: str
     snapshot: str = ""
+    at: str = ""
     evidence: str = ""
     actors: frozenset[str] = frozenset()
 
@@ -38,16 +40,28 @@ class _Commit(NamedTuple):
     edits: dict[str, Edit]
 
 
+class _Step(NamedTuple):
+    """An entry of HEAD's reflog."""
+
+    id: str
+    action: str
+    authored: str
+    at: str
+
+
 def changes_since(worktree: Worktree, origin: Origin, head: str | None, now: Snapshot) -> Changes:
     edits = worktree.diff(origin.snapshot, now.tree)
     began_here = edits is not None
     if edits is None and (edits := worktree.diff(origin.base, now.tree)) is None:
         return Changes(worktree.diff(head or "", now.tree) or {}, {}, is_partial=bool(head))
+    if began_here:
+        edits = _less_ignored(worktree, origin, edits)
     if not head or head == origin.base:
         return Changes(edits, {})
     commits = list(_commits(worktree, f"{origin.base}..{head}" if origin.base.isalnum() else head))
-    ours = _own_commits(worktree, commits, origin, began_here)
-    if len(ours) == len(commits):
+    reflog = list(_reflog(worktree))
+    ours = _own_commits(worktree, commits, reflog, origin, began_here)
+    if len(ours) == len(commits) and not _has_switched(reflog, origin, ours):
         return Changes(edits, {})
     touched, theirs = set(worktree.diff(head, now.tree) or ()), dict[str, Edit]()
     for commit in commits:
@@ -76,6 +90,18 @@ def without(worktree: Worktree, edits: Mapping[str, Edit], theirs: Mapping[str, 
         if old != new:
             left[path] = Edit(old, new)
     return left
+
+
+def _less_ignored(worktree: Worktree, origin: Origin, edits: dict[str, Edit]) -> dict[str, Edit]:
+    """An untracked file that is still there was not deleted by being ignored."""
+    gone = (path for path, edit in edits.items() if not edit.new)
+    if not (ignored := {path for path in gone if os.path.lexists(os.path.join(worktree.root, path))}):
+        return edits
+    if origin.base:
+        dirty = worktree.diff(origin.base, origin.snapshot) or {}
+        ignored &= {path for path, edit in dirty.items() if not edit.old}
+    ignored = {path for path in ignored if not os.path.isdir(os.path.join(worktree.root, path))}
+    return {path: edit for path, edit in edits.items() if path not in ignored}
 
 
 def _merged(worktree: Worktree, ours: str | None, their: Edit) -> str | None:
@@ -107,21 +133,36 @@ def _commits(worktree: Worktree, revisions: str) -> Iterator[_Commit]:
         yield _Commit(commit, author, authored, raw_edits([field for field in fields if field.strip("\n")]))
 
 
-def _own_commits(worktree: Worktree, commits: list[_Commit], origin: Origin, began_here: bool) -> set[str]:
-    """Those made in this checkout, as its reflog shows. For a task begun elsewhere, its authors' too."""
-    reflog = ask(
-        worktree.root, "log", "-g", "--no-show-signature", "--format=%H%x01%gs%x01%at %ae %f", "HEAD", "--"
+def _reflog(worktree: Worktree) -> Iterator[_Step]:
+    options = ("--no-show-signature", "--date=unix", "--format=%H%x01%gs%x01%at %ae %f%x01%gd")
+    for line in ask(worktree.root, "log", "-g", *options, "HEAD", "--").split("\n"):
+        if len(fields := line.split("\1")) == 4:
+            yield _Step._make([*fields[:3], clock.stamp(int(fields[3].partition("{")[2][:-1]))])
+
+
+def _has_switched(reflog: list[_Step], origin: Origin, ours: set[str]) -> bool:
+    """Whether the task moved to another branch. What stays on the old one is not lost, as after a reset."""
+    away = (
+        each for each in reflog if each.at >= origin.at and each.id != origin.base and each.id not in ours
     )
-    entries = [line.split("\1") for line in reflog.split("\n") if line.count("\1") == 2]
-    made = [entry for entry in entries if not re.search(_MOVES, entry[1])]
-    here, authored = {entry[0] for entry in made}, {entry[2] for entry in made}
+    return next(
+        (each.action.startswith("checkout") for each in away if re.search(_MOVES, each.action)), False
+    )
+
+
+def _own_commits(
+    worktree: Worktree, commits: list[_Commit], reflog: list[_Step], origin: Origin, began_here: bool
+) -> set[str]:
+    """Those made in this checkout since the start. For a task begun elsewhere, its authors' too."""
+    made = [each for each in reflog if each.at >= origin.at and not re.search(_MOVES, each.action)]
+    here, authored = {each.id for each in made}, {each.authored for each in made}
     # The commit that brings the task's first record is the task's, even when it comes back squashed.
     first = [each for each in commits if each.edits.get(origin.evidence, Edit("", "")).old is None]
     ours = {each.id for each in first} | {each.id for each in commits if each.id in here}
-    if began_here and entries:
+    if began_here and reflog:
         # Own commits that were rebased elsewhere come back under new IDs.
         gone = authored - {each.authored for each in commits if each.id in here}
-        gone -= {entry[2] for entry in entries if entry[0] == origin.base}
+        gone -= {each.authored for each in reflog if each.id == origin.base}
         return ours | {each.id for each in commits if each.authored in gone}
     authors = {*origin.actors, *(each.author for each in first), ask(worktree.root, "config", "user.name")}
     return ours | {each.id for each in commits if each.author in authors}
