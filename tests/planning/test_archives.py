@@ -70,3 +70,17 @@ def test_snapshots_are_numbered_and_frozen(repo):
     assert [each["state"] for each in repo.json("evolution", "freeze")["snapshots"]] == ["frozen", "frozen"]
     repo.replace("onward/evolution/prompt-v10.md", "public", "private")
     assert repo.run("evolution").returncode == 1
+
+
+def test_a_successor_settles_a_baseline_that_a_squash_dropped(repo):
+    repo.write("billing/tax.py", "RATE = 1\n")
+    repo.commit()
+    lost = f"**Baseline.** {'a' * 40}\n\n**Coverage.** verified\n\n**Paths.** `billing/**`\n"
+    repo.write(DOSSIER, f"# Archive C01\n\n**Context.** Billing\n\n{lost}")
+    assert "--supersedes C01" in repo.run("archive", "check").stdout
+    project = onward.open(repo.root)
+    repo.replace(
+        archives.new_archive(project, supersedes="C01").path, RULE, RULE + "| One | `billing/tax.py` |\n"
+    )
+    archives.freeze_archive(project, "C02")
+    repo.text("archive", "check")

@@ -146,6 +146,9 @@ def test_the_audit_and_the_merge_driver_follow_the_bank(old):
     assert old.git("check-attr", "merge", "tabilet/evidence/M02.1.jsonl").endswith(": union")
     assert old.read(".gitattributes") == "*.png binary\n"
     assert old.json("audit", "status")["enabled"]
+    old.write(".gitattributes", "*.jpg binary\n")
+    old.text("setup", "restore", "--yes")
+    assert "tabilet/.gitattributes" not in old.files() and old.read(".gitattributes") == "*.jpg binary\n"
 
 
 def test_an_ignored_bank_is_not_moved_to_where_it_would_be_committed(old):
@@ -164,3 +167,16 @@ def test_what_is_written_below_a_checkbox_stays_with_its_task(old):
     assert os.listdir(old.root / "tabilet/tasks") == [f"{build}.md"]
     assert old.read(f"tabilet/tasks/{build}.md") == f"# {build}\n\n{item}"
     assert old.read("tabilet/memory-bank/status.md").endswith(".md)\n\nProse.\n")
+
+
+def test_what_waits_for_a_checkbox_waits_before_and_after_the_upgrade(bare):
+    bare.write("memory-bank/milestone.md", "# Milestones\n")
+    bare.write("memory-bank/status.md", "# Status\n\n- [ ] Build\n")
+    build = bare.json("list")["tasks"][0]["id"]
+    ship = bare.add("Ship", "--after", build)
+    bare.text("milestone", "new", "Later", "--after", build)
+    announce = bare.add("Announce", "--milestone", "M02")
+    for _ in ("before", "after"):
+        assert {bare.refused("start", task)["code"] for task in (ship, announce)} == {"open-dependency"}
+        assert bare.json("list")["problems"] == []
+        bare.text("upgrade", "--apply")

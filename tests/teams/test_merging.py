@@ -320,3 +320,15 @@ def test_a_side_that_is_not_utf_8_is_not_dropped(repo):
     diverge(repo, partial(repo.replace, STATUS, "Task", "Ours"), partial(repo.write, STATUS, theirs))
     assert conflicts(repo, "merge", "side")
     assert b"M01.1 Ours" in repo.files()[STATUS] and b"M01.1 Caf\xe9" in repo.files()[STATUS]
+
+
+def test_a_branch_that_goes_on_after_it_was_renumbered_adds_nothing_to_the_other_milestone(repo):
+    use_driver(repo)
+    diverge(repo, partial(plan, repo, "M01", "Main"), partial(plan, repo, "M01", "Side"))
+    assert conflicts(repo, "merge", "side")
+    repo.text("resolve")
+    repo.commit()
+    repo.git("switch", "--quiet", "side")
+    repo.add("More")
+    repo.commit()
+    assert conflicts(repo, "merge", "main") and "More" in repo.read(STATUS).split("=======")[0]

@@ -37,11 +37,21 @@ class Merger:
         styles = [(each.bom, each.newline) for each in documents]
         bom, newline = styles[2] if styles[0] == styles[1] and base else styles[1]
         texts = ["".join(line.rstrip("\r\n") + "\n" for line in each.lines) for each in documents]
-        if not (ours and theirs) or (not base and texts[1].split("\n")[0] != texts[2].split("\n")[0]):
+        if not (ours and theirs) or self._are_two_things(*texts):
             merged = self._conflict(*texts[1:])  # deleted on one side, or two things under one name
         else:
             merged = self._parts(_sections, self._section, texts, joint="\n")
         return bom + merged.replace("\n", newline)
+
+    def _are_two_things(self, base: str, ours: str, theirs: str) -> bool:
+        """Both sides made the file, or one side renumbered its milestone and gave the ID to another."""
+        if ours.partition("\n")[0] == theirs.partition("\n")[0]:
+            return False
+        if not (base and self._milestone):
+            return not base
+        readers = (StatusReader(Document(text), self.path, self._milestone) for text in (base, ours, theirs))
+        old, mine, other = ({row.id for row in reader.rows()} for reader in readers)
+        return bool(old) and not (old & mine and old & other)
 
     def _section(self, base: str, ours: str, theirs: str) -> str:
         return self._parts(_blocks, self._block, [base, ours, theirs])

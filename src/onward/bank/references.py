@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from onward.bank.names import MILESTONE_ID, TASK_ID
+from onward.bank.names import AGGREGATE, MILESTONE_ID, TASK_ID
 
 _MAX_RANGE = 1000  # IDs from all the ranges of one list
 _PLAIN = re.compile(TASK_ID)
@@ -13,7 +13,7 @@ _LINK = r"\[([^\[\]]*)\]\([^()]*\)"
 _NOTHING = r"(?i)(none|nothing|n/a|no)\b|[-–—\s]*$"
 _LEAD = r"(?:(?i:after|requires?|needs|completed?|completion of|accepted|milestones?|tasks?|both|the)\s+)*"
 _NAME = rf"(?i:{MILESTONE_ID}[./][\w.-]*\w|{MILESTONE_ID})(?![\w/]|\.\w)"
-_LOCAL = r"[A-Za-z_-]*[0-9][\w.-]*"  # a suffix, or an entry of an ID column
+_LOCAL = rf"(?:{AGGREGATE}\.)?[A-Za-z_-]*[0-9][\w.-]*"  # a suffix, or an entry of an ID column
 _RANGE = rf"({MILESTONE_ID}\.|[A-Z])([0-9]{{1,6}})\s*(?:[–—-]|\.\.|to|through)\s*\1([0-9]{{1,6}})\b"
 
 

@@ -111,6 +111,10 @@ class Setup:
     def plan_restore(self, parts: Sequence[str]) -> list[Step]:
         steps, edits = [], self.edits(parts)
         for location, record in self._read()["files"].items():
+            if record["parts"] == ["git"] and location.endswith(".gitattributes") and location not in edits:
+                # An upgrade has moved the bank, and these lines with it.
+                location = next((each for each in edits if each.endswith(".gitattributes")), location)
+                record |= {"original": None, "known": []}
             if not set(record["parts"]) <= set(parts):
                 continue  # another host still needs it
             before, after = files.read_located(location, self._name(location)), record["original"]

@@ -33,11 +33,12 @@ def split_aggregate(writer: PlanWriter) -> list[str]:
     homes = {at: table for table in tables(document) for at in table.rows}
     lines, moved = list(document.lines), {task.line - 1 for task in tasks}
     groups = _groups(writer, document, tasks)
+    new_ids: dict[str, str] = {}
     for (milestone, title), members in groups.items():
         text, header = f"# Status {milestone} - {specs.as_heading(title)}\n", None
         for task in members:
             table, at = homes.get(task.line - 1), task.line - 1
-            identifier = re.sub(rf"^{AGGREGATE}\.", f"{milestone}.", task.id)
+            identifier = new_ids[task.id] = re.sub(rf"^{AGGREGATE}\.", f"{milestone}.", task.id)
             if header != (header := _header(table)):
                 text += f"\n{header}"
             text += _row(document.lines[at], table, task, identifier)
@@ -58,7 +59,19 @@ def split_aggregate(writer: PlanWriter) -> list[str]:
     if new := [(milestone, title, body) for milestone, title in groups if (milestone,) not in described]:
         index = writer.bank.path(MILESTONES)
         writer.change.write(index, specs.with_milestones(writer.intact(index), new))
+    paths = [each.path for each in writer.plan.milestones()] + [
+        writer.status_path(each) for each, _ in groups
+    ]
+    _repoint(writer, [*paths, writer.bank.path(MILESTONES)], new_ids)
     return [milestone for milestone, _ in groups]
+
+
+def _repoint(writer: PlanWriter, paths: list[str], new_ids: dict[str, str]) -> None:
+    """What waits for a task goes on waiting for it, under its new ID."""
+    for path in paths:
+        if text := writer.change.read(path):
+            new = re.sub(rf"\b{AGGREGATE}\.[\w.-]*\w", lambda match: new_ids.get(match[0], match[0]), text)
+            writer.change.write(path, new)
 
 
 def _groups(writer: PlanWriter, document: Document, tasks: list[Task]) -> dict[tuple[str, str], list[Task]]:

@@ -63,7 +63,9 @@ def archives(project: Workspace, name: str | None = None) -> list[Archive]:
         is_old, is_draft = dossier.id in replaced, dossier.coverage != "verified"
         changed = [] if is_old else _changed(project, dossier)
         state = "superseded" if is_old else "draft" if is_draft else "drifted" if changed else "frozen"
-        problems = list(_problems(project, dossier))
+        problems = [
+            each for each in _problems(project, dossier) if not is_old or each.rule == "frozen-edited"
+        ]
         found.append(
             Archive(dossier.id, dossier.context, _path(project, dossier.id), state, changed, problems)
         )
@@ -182,9 +184,13 @@ def _problems(project: Workspace, dossier: Dossier) -> Iterator[Problem]:
             "frozen-edited", path, 1, "it was edited after it was frozen", "restore it; start a successor"
         )
     if not commit and dossier.baseline != UNVERSIONED:
-        yield Problem(
-            "unknown-baseline", path, 1, "its baseline is no commit of this clone", "fetch that commit"
+        anew = (
+            f"run `onward archive new --supersedes {dossier.id}`"
+            if dossier.coverage == "verified"
+            else "name a newer one"
         )
+        fix = f"fetch that commit; if a squash or rebase dropped it, {anew}"
+        yield Problem("unknown-baseline", path, 1, "its baseline is no commit of this clone", fix)
         return
     if not dossier.claims:
         yield Problem("no-evidence", path, 1, "its Evidence table is empty", "add a row for each main claim")

@@ -142,7 +142,8 @@ def _require_last_commit(root: str, sides: Sides, names: Collection[str]) -> Non
 def _renumbered(
     bank: Bank, sides: Sides, newcomer: int, new_ids: dict[str, str], marked: Collection[str]
 ) -> Versions:
-    root, mentions, versions = bank.root, matcher(_MENTIONING), {}
+    root, mentions = bank.root, matcher(_MENTIONING)
+    versions: Versions = {}
     changed = split(git(root, "diff", "--name-only", "--no-renames", "-z", sides.base, sides[newcomer]))
     for path in changed_files(root, sides.base) if sides.theirs == "HEAD" else changed:
         if not mentions(in_bank(bank, path)):
