@@ -296,6 +296,31 @@ ROUNDABOUT = {
         {"a.js": "", "test/unit/x.js": "require('../../a')\n", "test/fixtures/y.js": "require('../../a')\n"},
         "a.js",
     ),
+    "a package's own folder": (
+        {"package.json": '{"main": "lib/a"}', "lib/a.js": "", "test/x.js": "require('..')\n"},
+        "lib/a.js",
+    ),
+    "a workspace package": (
+        {
+            "p/package.json": '{"author": {"name": "Al"}, "name": "p", "exports": {".": {"import": "./a.js"}}}',
+            "p/a.js": "",
+            "x.test.js": "import 'p'\n",
+        },
+        "p/a.js",
+    ),
+    "a named alias": ({"src/ui/a.ts": "", "x.test.ts": "import '@app/ui/a'\n"}, "src/ui/a.ts"),
+    "a stray __init__.py": (
+        {"src/__init__.py": "", "src/p/a.py": "", "test_x.py": "import p.a\n"},
+        "src/p/a.py",
+    ),
+    "a crate whose name follows a list": (
+        {
+            "p/Cargo.toml": '[package]\nauthors = ["Al"]\nname = "p"\n',
+            "p/src/lib.rs": "",
+            "q/tests/x.rs": "use p::f;\n",
+        },
+        "p/src/lib.rs",
+    ),
     "a Go function passed on": (
         {"a.go": "package p\nfunc F() {}\n", "b.go": "package p\nvar All = F\n", "x_test.go": "package p\n"},
         "F",

@@ -11,7 +11,7 @@ from typing import Any
 
 from onward.base.errors import Problem
 from onward.code.extract import Extract, extract
-from onward.code.modules import Modules, package_name
+from onward.code.modules import Modules, Package, read_manifest
 from onward.code.store import MANIFESTS, SOURCE, Progress
 from onward.index.scan import Listing
 from onward.index.store import Database, Files, forget, report
@@ -53,16 +53,16 @@ def links(modules: Modules, imports: Iterable[Any]) -> Iterator[tuple[Any, ...]]
             yield path, line, alias, None, member, False
 
 
-def _layout(database: Database) -> tuple[list[str], list[tuple[str, str]]]:
+def _layout(database: Database) -> tuple[list[str], list[Package]]:
     paths = [row[0] for row in database.execute("SELECT path FROM sources")]
-    return paths, database.execute("SELECT path, name FROM packages ORDER BY path").fetchall()
+    return paths, database.execute("SELECT * FROM packages ORDER BY path").fetchall()
 
 
 def _sources(database: Database, files: Files) -> Iterator[tuple[str, str]]:
     for path, text in files:
         forget(database, path, "sources", "packages", "symbols", "calls", "imports", "links")
         if text is not None and posixpath.basename(path) in MANIFESTS:
-            database.execute("INSERT INTO packages VALUES (?, ?)", (path, package_name(path, text)))
+            database.execute("INSERT INTO packages VALUES (?, ?, ?)", read_manifest(path, text))
         elif text is not None:
             yield path, text
 

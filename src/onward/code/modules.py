@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import posixpath
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import takewhile
 from operator import eq
 from typing import NamedTuple
@@ -13,11 +14,13 @@ from typing import NamedTuple
 from onward.base.syntax import language_of
 
 _SCRIPT_SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts")
+_SCRIPT_ENDINGS = (*_SCRIPT_SUFFIXES, *(f"/index{suffix}" for suffix in _SCRIPT_SUFFIXES))
 _PACKAGE_NAMES = {
     "go.mod": r"(?m)^module\s+\"?([^\s\"]+)",
-    "Cargo.toml": r"(?m)^\[package\][^\[]*?^name\s*=\s*\"([^\"]+)\"",
-    "package.json": r"\"name\"\s*:\s*\"([^\"]+)\"",
+    "Cargo.toml": r"(?m)^\[package\].*\n(?:(?!\[).*\n)*?name\s*=\s*\"([^\"]+)\"",
 }
+
+Package = tuple[str, str, str]  # a manifest, its package's name, and the file that importing it loads
 
 
 class Target(NamedTuple):
@@ -26,20 +29,32 @@ class Target(NamedTuple):
     by_name: bool = False  # only the end of the path fits; no rule of the language leads there
 
 
-def package_name(path: str, text: str) -> str | None:
-    """What a manifest calls its package."""
-    match = re.search(_PACKAGE_NAMES[posixpath.basename(path)], text)
-    return match and (match[1].replace("-", "_") if path.endswith(".toml") else match[1])
+def read_manifest(path: str, text: str) -> Package:
+    if pattern := _PACKAGE_NAMES.get(posixpath.basename(path)):
+        name = match[1] if (match := re.search(pattern, text)) else ""
+        return path, name.replace("-", "_") if path.endswith(".toml") else name, ""
+    try:
+        fields = dict(json.loads(text.removeprefix("\ufeff")))
+    except (ValueError, TypeError, RecursionError):
+        return path, "", ""
+    entry = fields.get("main") or fields.get("exports")
+    while isinstance(entry, dict):
+        entry = next((entry[key] for key in (".", "import", "require", "default") if key in entry), "")
+    name, entry = (
+        each if isinstance(each, str) and each.isprintable() else "" for each in (fields.get("name"), entry)
+    )
+    return path, name, entry
 
 
 class Modules:
-    """`packages` are manifests and their names. `name` is that of the project's folder."""
+    """`name` is that of the project's folder."""
 
-    def __init__(self, paths: Iterable[str], packages: Iterable[tuple[str, str]], name: str) -> None:
+    def __init__(self, paths: Iterable[str], packages: Sequence[Package], name: str) -> None:
         self.paths, self.name = set(paths), name
         self.packages = {
-            (posixpath.basename(path), named): posixpath.dirname(path) for path, named in packages
+            (posixpath.basename(path), named): posixpath.dirname(path) for path, named, _ in packages
         }
+        self.entries = {posixpath.dirname(path) or ".": entry for path, _, entry in packages if entry}
         self._by_file_name: dict[str, list[str]] = {}
         self._by_folder: dict[str, list[str]] = {}
         self._endings: dict[str, list[str]] = {}
@@ -100,7 +115,7 @@ def _python(modules: Modules, path: str, module: str, member: str | None) -> lis
     for ending in endings:
         for other in modules.ending_in(stem + ending):
             base = other.removesuffix(stem + ending)
-            if f"{base}__init__.py" in modules.paths and base:
+            if f"{base}__init__.py" in modules.paths and base not in ("", "src/"):
                 continue  # only the top of a package is on the import path
             if path.startswith(base) or base in ("src/", "lib/"):
                 sure.append(other)
@@ -110,23 +125,37 @@ def _python(modules: Modules, path: str, module: str, member: str | None) -> lis
 
 
 def _script(modules: Modules, path: str, module: str, member: str | None) -> list[Target]:
-    endings = ["", *_SCRIPT_SUFFIXES, *(f"/index{suffix}" for suffix in _SCRIPT_SUFFIXES)]
-    stem = re.sub(r"\.[cm]?jsx?$", "", module)  # TypeScript names the file that it will compile to
     if module.startswith("."):
-        folder = posixpath.join(path, "..", "")
-        found = modules.first(folder + module, [""]) or modules.first(folder + stem, endings)
+        found = _script_at(modules, posixpath.join(path, "..", module))
         return [Target(found, member)] if found else []
+    stem = _without_suffix(module)
     parts = stem.split("/")
     length = 2 if stem.startswith("@") else 1
     if (home := modules.packages.get(("package.json", "/".join(parts[:length])))) is not None:
         stems = (posixpath.join(home, source, *parts[length:]) for source in ("src", ""))
-        found = next(filter(None, (modules.first(each, endings) for each in stems)), None)
+        found = next(filter(None, (_script_at(modules, each) for each in stems)), None)
         return [Target(found, member, True)] if found else []
-    # An alias that a bundler or tsconfig.json defines, such as `@/cart` or `components/Cart`.
-    bare = re.sub(r"^[@~#$]/?", "", stem)
-    if len(parts) > 1 and (others := [each for end in endings[1:] for each in modules.ending_in(bare + end)]):
-        return [Target(_nearest(others, path), member, True)]
+    # An alias that a bundler or tsconfig.json defines, such as `@/cart`, `@app/ui/cart` or `ui/Cart`.
+    tails = [re.sub(r"^[@~#$]/?", "", stem)] * (len(parts) > 1)
+    tails += ["/".join(parts[1:])] * (len(parts) > 2 and stem[0] in "@~#$")
+    for tail in tails:
+        if others := [each for end in _SCRIPT_ENDINGS for each in modules.ending_in(tail + end)]:
+            return [Target(_nearest(others, path), member, True)]
     return []
+
+
+def _script_at(modules: Modules, place: str) -> str | None:
+    """The file that a path names. A folder with a package.json stands for its entry or, unbuilt, for its source."""
+    place = posixpath.normpath(place)
+    entry = modules.entries.get(place)
+    for each in (f"{place}/{entry}", place, f"{place}/src") if entry else (place,):
+        if found := modules.first(each, [""]) or modules.first(_without_suffix(each), _SCRIPT_ENDINGS):
+            return found
+    return None
+
+
+def _without_suffix(module: str) -> str:
+    return re.sub(r"\.[cm]?jsx?$", "", module)  # TypeScript names the file that it will compile to
 
 
 def _go(modules: Modules, path: str, module: str, member: str | None) -> list[Target]:

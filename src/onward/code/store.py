@@ -22,7 +22,7 @@ _SUFFIXES = tuple(suffix for grammar in GRAMMARS.values() for suffix in grammar.
 _SCHEMA = """
 CREATE TABLE sources(path PRIMARY KEY, package, is_test) WITHOUT ROWID;
 CREATE INDEX sources_by_package ON sources(package);
-CREATE TABLE packages(path PRIMARY KEY, name);
+CREATE TABLE packages(path PRIMARY KEY, name, entry);
 CREATE TABLE symbols(path, name, kind, line, start, end, short);
 CREATE INDEX symbols_by_path ON symbols(path);
 CREATE INDEX symbols_by_name ON symbols(short);
@@ -58,4 +58,4 @@ def code_index(root: str, cache: str | None, progress: Progress | None = None) -
 
         load_files(database, os.path.basename(root), files, listing, progress)
 
-    return Index(root, cache, "code-1", _SCHEMA, [Source(SOURCE, scan, load)])
+    return Index(root, cache, "code-2", _SCHEMA, [Source(SOURCE, scan, load)])
