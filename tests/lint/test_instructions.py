@@ -64,6 +64,7 @@ Totals are in `src/shop/cart.py`, or `shop/cart.py`, or `cart.py`, or the module
 - Run `make test lint deploy docs-html`, `make -C elsewhere x`, `npm run build`, `npm install` and `yarn tsc`.
 - Run `python scripts/seed.py --count=1 --verbose --help` and `scripts/wrap.sh --anything`.
 - Use the `release` skill and the `reviewer` agent, or the `general-purpose` agent.
+- Type `$skill-name` to call one. Fixtures are in `PROJECT/scripts/shared.py`.
 - Remove code that is no longer used. This flag is used to sort.
 
 ```python
@@ -101,7 +102,8 @@ def test_each_kind_of_rot_is_found_once(shop):
 
 
 def test_sound_instructions_raise_no_alarm(shop):
-    shop.write("AGENTS.md", SOUND)
+    shop.write("AGENTS.md", SOUND.replace("PROJECT", shop.root.name))
+    shop.write(".claude/agents/keeper.md", "Store results under the key `agents/keeper/results`.\n")
     shop.write("skills/deploy/SKILL.md", "Edit the user's `src/app.py`, then `make all` and `npm run dev`.\n")
     shop.write("docs/agents.md", "A manual that cites `src/gone.py`.\n")
     assert found(shop) == []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import os
 import posixpath
 import re
 from collections.abc import Iterator
@@ -54,7 +55,10 @@ def locate(repository: Repository, page: Page, path: str) -> list[str]:
     for folder in upwards(page.folder):
         if not (found := joined(folder, path)).startswith("../") and repository.exists(found):
             return [found]
-    return repository.ending_in(posixpath.normpath(path))
+    top, _, rest = (path := posixpath.normpath(path)).partition("/")
+    if rest and top == os.path.basename(repository.root) and repository.exists(rest):
+        return [rest]  # as seen from the folder that holds the checkout
+    return repository.ending_in(path)
 
 
 def missing_path(repository: Repository, page: Page, mention: Mention, path: str) -> Iterator[Suspicion]:
@@ -92,7 +96,7 @@ def _claims(page: Page, path: str, is_plain: bool, rooted: bool) -> bool:
     if page.kind == "shipped":
         return rooted and top in _SKILL_PARTS
     if rooted:
-        return is_plain or page.kind == "rules" or path.count("/") > 1
+        return is_plain or page.kind == "rules"
     if "/" in path.removeprefix(
         "./"
     ):  # a dot at the start is a tool's folder, and in the middle a web address

@@ -81,7 +81,7 @@ def unknown_names(repository: Repository, pages: Sequence[Page]) -> Iterator[Pro
                 )
                 said = said or re.search(rf"(?i)\b(?:the|use|run|invoke) {word} $", mention.before)
                 sigil = kind == "skill" and mention.text[0] == "$" and "-" in name[1]
-                if (said or sigil) and not name[1].startswith("onward-"):
+                if (said or sigil) and not name[1].startswith("onward-") and not name[1].endswith("-name"):
                     message = f"the project has no {kind} {name[1]}.{did_you_mean(name[1], known)}"
                     yield page.problem(f"missing-{kind}", mention.line, message, "name one that exists")
 
