@@ -233,6 +233,11 @@ NOT_ORDERS = [
     "Always fails after a restart.",
     "Never worked on Windows",
     "Do you remember that bug",
+    "Always getting a 500 here, fix it",
+    "Never got the email.",
+    "Always null after login.",
+    "Fix this:\n    // Never call this twice\n    # always flush first\n    f();",
+    "<task-notification>\nAlways run the tests.\n</task-notification>",
 ]
 
 

@@ -14,11 +14,16 @@ if TYPE_CHECKING:
 
 _LONGEST_PROMPT = 20_000  # past this, a prompt is pasted material
 _CLOCK_TICK = 0.01  # by which the time of a file may lag
-_QUOTED = r"(?ms)```.*?(?:```|\Z)|^[ \t]*>[^\n]*|\"[^\"\n]*\""
+# Code, quotations and comments are not the user's own words, and nor is a message that the host wrapped in a tag.
+_QUOTED = r"(?ms)```.*?(?:```|\Z)|^[ \t]*(?:>|#|//|/\*)[^\n]*|\"[^\"\n]*\"|\A<([\w-]+)>.*</\1>"
+_NO_COMMAND = (  # after "always" or "never", these begin a report
+    r"mind|seen|saw|been|heard|had|got|knew|thought|ran|the|true|false|null|none|empty"
+    r"|\w+[^e]ed|\w+[^su]s|\w{3,}ing"
+)
 _ORDER = (
     r"(?i)\b(?:from now on|from here on)\b"
     r"|^\W*(?:(?:and|also|please|ok|okay|but|oh|you must|you should)\W+){0,3}"
-    r"(?:(?:always|never|do(?:n['’]t| not) ever) (?!mind\b|seen\b|been\b|heard\b|had\b|the\b|\w+[^e]ed\b|\w+[^su]s\b)\w"
+    rf"(?:(?:always|never|do(?:n['’]t| not) ever) (?!(?:{_NO_COMMAND})\b)\w"
     r"|going forward\b|in (?:the )?future,? (?:please|always|never|use|do)|remember(?: that\b| this\b|:))"
 )
 
