@@ -111,6 +111,32 @@ def test_restore_keeps_later_edits_even_across_another_apply(used):
     assert os.listdir(used.root / ".claude/skills") == ["mine"]
 
 
+def test_restore_keeps_comments_beside_its_entries(used):
+    used.json("setup", "--host", "codex", "--host", "gemini", "--yes")
+    later = '\r\n# [mcp_servers.paused]\r\n# command = "old"\r\n[mcp_servers.db]\r\ncommand = "db"\r\n'
+    used.write(".codex/config.toml", used.read(".codex/config.toml") + later)
+    used.replace(".gemini/settings.json", '"hooks": {', '"hooks": {\n// "Paused": [],')
+    used.json("setup", "restore", "--yes")
+    assert used.read(".codex/config.toml") == MINE[".codex/config.toml"] + later
+    left = used.read(".gemini/settings.json")
+    assert '// "Paused": [],' in left and "onward" not in left
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        (".codex/hooks.json", '"onward hook', '"./notify.sh; onward hook'),
+        (".codex/config.toml", 'command = "sh"', 'command = "bash"\n# [mcp_servers.paused]'),
+    ],
+)
+def test_restore_refuses_an_entry_that_holds_the_users_own_words(repo, path, old, new):
+    repo.json("setup", "--host", "codex", "--yes")
+    repo.replace(path, old, new)
+    before = repo.files()
+    assert path in repo.refused("setup", "restore", "--yes")["message"]
+    assert repo.files() == before
+
+
 def test_restore_refuses_an_edited_skill_and_touches_nothing(repo):
     repo.json("setup", "--host", "codex", "--yes")
     repo.replace(".agents/skills/onward-next/SKILL.md", "# Do", "# Now do")

@@ -15,6 +15,8 @@ from onward.hosts import jsonc
 from onward.project.founding import BLOCK_END, BLOCK_START, with_agents_block
 
 _EMPTY = "{}\n"
+_ONLY_ONWARD = r"[^;&|\n]*onward\W? hook [^;&|\n]*(\|\| cat >/dev/null)?"
+_COMMENT = r"(?m)^[ \t]*#"
 
 
 class Edit(Protocol):
@@ -129,7 +131,11 @@ class Hook(NamedTuple):
 
     def undo(self, text: str, original: str | None) -> str | None:
         found = self._find(_json(text))
-        return _pruned(text, found, original) if found and not self._find(_json(original)) else text
+        if not found or self._find(_json(original)):
+            return text
+        if not re.fullmatch(_ONLY_ONWARD, str(self._command(jsonc.get(text, found)))):
+            raise ValueError(f"Onward's {self.event} hook also runs a command of yours")
+        return _pruned(text, found, original)
 
     def _find(self, text: str) -> jsonc.Path:
         """Where Onward's handler is or, if it is alone in its group, the group."""
@@ -169,7 +175,7 @@ class TomlTable(NamedTuple):
             return _toml_text(document, text or "")
         # At the very end: tomlkit would put the table beside dotted keys, where it takes in the keys below.
         lines = Document(text or "")
-        return lines.with_block(len(lines.lines), tomlkit.dumps({self.section: {self.name: self.values}}))
+        return lines.with_block(len(lines.lines), self._written())
 
     def undo(self, text: str, original: str | None) -> str | None:
         document = _toml(text)
@@ -178,8 +184,24 @@ class TomlTable(NamedTuple):
         ):
             return text
         del document[self.section][self.name]
-        left = _toml_text(document, text)
+        # tomlkit counts the comments below a table as part of it, so the lines are taken out where they can be.
+        pattern = r"(?m)(^\r?\n)?" + r"\r?\n".join(map(re.escape, self._written().split("\n")))
+        left = re.sub(pattern, "", text, count=1)
+        if _values(_toml(left), self.section) != _values(document, self.section):
+            left = _toml_text(document, text)
+        if len(re.findall(_COMMENT, left)) < len(re.findall(_COMMENT, text)):
+            raise ValueError("there are comments in Onward's table")
         return left if left.strip() else original
+
+    def _written(self) -> str:
+        import tomlkit
+
+        return tomlkit.dumps({self.section: {self.name: self.values}})
+
+
+def _values(document: Any, section: str) -> object:
+    """An empty section is as good as none."""
+    return {section: {}} | document.unwrap()
 
 
 def _toml(text: str | None) -> Any:
@@ -204,9 +226,7 @@ def _handlers(entry: object) -> list[Any]:
 def _pruned(text: str, path: jsonc.Path, original: str | None) -> str | None:
     """`text` without the member at `path`, nor the containers that were made only to hold it."""
     text = jsonc.drop(_json(text), path)
-    while (
-        (path := path[:-1]) and jsonc.get(text, path) in ({}, []) and jsonc.get(_json(original), path) is None
-    ):
+    while (path := path[:-1]) and jsonc.is_empty(text, path) and jsonc.get(_json(original), path) is None:
         text = jsonc.drop(text, path)
     return None if original is None and "".join(text.split()) == "{}" else text
 

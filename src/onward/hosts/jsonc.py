@@ -37,6 +37,12 @@ def get(text: str, path: Path = ()) -> Any:
     return None if rest else node.value
 
 
+def is_empty(text: str, path: Path) -> bool:
+    """Whether there is an object or array at `path` that holds nothing, not even a comment."""
+    node, rest = _nearest(text, path)
+    return not rest and "".join(text[node.start : node.end].split()) in ("{}", "[]")
+
+
 def put(text: str, path: Path, value: object) -> str:
     """Set a value, making the objects above it. The index after an array's last one adds to it."""
     node, rest = _nearest(text, path)
