@@ -286,11 +286,21 @@ ROUNDABOUT = {
         "f",
     ),
     "a method that the language calls": (
-        {"a.py": "class A:\n def __eq__(s, o): pass\ndef make(): return A()\n", "test_x.py": "from a import make\n"},
+        {
+            "a.py": "class A:\n def __eq__(s, o): pass\ndef make(): return A()\n",
+            "test_x.py": "from a import make\n",
+        },
         "A.__eq__",
     ),
     "a module loaded by name": ({"p/a.py": "", "test_x.py": "importlib.import_module('p.a')\n"}, "p/a.py"),
-    "a pytest plugin": ({"p/a.py": "", "conftest.py": "pytest_plugins = ['p.a']\n", "test_x.py": ""}, "p/a.py"),
+    "a module loaded by a computed name": (
+        {"p/__init__.py": "", "p/to_a.py": "", "test_x.py": "import_module(f'p.to_{kind}')\n"},
+        "p/to_a.py",
+    ),
+    "a pytest plugin": (
+        {"p/a.py": "", "conftest.py": "pytest_plugins = ['p.a']\n", "test_x.py": ""},
+        "p/a.py",
+    ),
     "a loader of the test's own": ({"a.js": "", "x.test.js": "proxyquire('./a', {})\n"}, "a.js"),
     "a test in a nested folder": (
         {"a.js": "", "test/unit/x.js": "require('../../a')\n", "test/fixtures/y.js": "require('../../a')\n"},
@@ -329,16 +339,23 @@ ROUNDABOUT = {
         {"src/lib.rs": "mod a;\n", "src/a.rs": "", "tests/x.rs": TEST % "assert!(shop::ok());"},
         "src/a.rs",
     ),
-    "an async Rust test": ({"src/a.rs": "", "src/x.rs": "use crate::a;\n#[tokio::test]\nasync fn t() {}\n", "src/lib.rs": ""}, "src/a.rs"),
+    "an async Rust test": (
+        {"src/a.rs": "", "src/x.rs": "use crate::a;\n#[tokio::test]\nasync fn t() {}\n", "src/lib.rs": ""},
+        "src/a.rs",
+    ),
     "a Java test in another source set": (
         {"src/main/java/p/A.java": "class A {}", "src/it/java/p/x.java": "class x { @Test void t(A a) {} }"},
         "src/main/java/p/A.java",
     ),
     "a C++ constructor": (
-        {"a.h": "struct A { A(); };\n", "a.cpp": '#include "a.h"\nA::A() {}\n', "x_test.cpp": '#include "a.h"\nA a;\n'},
+        {
+            "a.h": "struct A { A(); };\n",
+            "a.cpp": '#include "a.h"\nA::A() {}\n',
+            "x_test.cpp": '#include "a.h"\nA a;\n',
+        },
         "a.cpp",
     ),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("case", ROUNDABOUT)

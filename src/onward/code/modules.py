@@ -96,6 +96,12 @@ def _nearest(paths: list[str], path: str) -> str:
 
 def _python(modules: Modules, path: str, module: str, member: str | None) -> list[Target]:
     module = module.replace(" ", "")
+    if member and member[0] == "{":  # import_module(f"shop.pay_{kind}") may load any module that starts so
+        start = module.rpartition(".")[2]
+        package = module.removesuffix(start)
+        homes = _python(modules, path, package.rstrip(".") or package, None) if package else []
+        starts = tuple(posixpath.join(posixpath.dirname(home.path), start) for home in homes)
+        return [Target(each, None, True) for each in modules.paths if each.startswith(starts)]
     if member and member != "*":
         submodule = module + "." * (not module.endswith(".")) + member
         if found := _python(modules, path, submodule, None):

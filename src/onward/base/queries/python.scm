@@ -21,7 +21,7 @@
 (import_from_statement module_name: (_) @module (wildcard_import) @member)
 (call
   function: [(identifier) @_load (attribute attribute: (identifier) @_load)]
-  arguments: (argument_list . (string . (string_start) . (string_content) @module . (string_end)))
+  arguments: (argument_list . (string (string_start) . (string_content) @module . [(string_end) (interpolation) @member]))
   (#any-of? @_load "import_module" "importorskip" "__import__"))
 (assignment
   left: (identifier) @_plugins (#eq? @_plugins "pytest_plugins")
