@@ -347,6 +347,7 @@ ROUNDABOUT = {
         {"src/main/java/p/A.java": "class A {}", "src/it/java/p/x.java": "class x { @Test void t(A a) {} }"},
         "src/main/java/p/A.java",
     ),
+    "a Java annotation": ({"A.java": "@interface A {}", "xTest.java": "@A class xTest {}"}, "A.java"),
     "a C++ constructor": (
         {
             "a.h": "struct A { A(); };\n",

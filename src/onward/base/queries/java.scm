@@ -16,5 +16,6 @@
 (field_access object: (identifier) @call (#match? @call "^[A-Z]"))
 ; A class of the same package needs no import, so each use of a type counts.
 (type_identifier) @call
+[(annotation name: (identifier) @call) (marker_annotation name: (identifier) @call)]
 (import_declaration (scoped_identifier scope: (_) @module name: (_) @member) .)
 (import_declaration (scoped_identifier) @module (asterisk) @member)
