@@ -57,7 +57,7 @@ _RULES = (
         """SELECT a.path, a.line, a.id || ' is also defined at ' || b.path || ':' || b.line
         FROM documents a JOIN documents b ON a.id = b.id AND a.rowid != b.rowid
         WHERE (a.kind = 'spec') = (b.kind = 'spec') GROUP BY a.rowid""",
-        "keep one, or give the other a new ID",
+        "after a merge, run `onward resolve`; or else keep one, or give the other a new ID",
     ),
     (
         "missing-dependency",

@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     import onward.project.reading
     import onward.project.recalling
     import onward.project.remembering
+    import onward.project.reporting
     import onward.project.resolving
     import onward.project.retrospect
     import onward.project.reverting
@@ -67,9 +68,9 @@ class Project(Workspace):
 
     # Tasks
     next = onward.project.reading.next_task
-    show = onward.project.reading.show
-    list = onward.project.reading.list_tasks
-    status = onward.project.reading.status
+    show = onward.project.reporting.show
+    list = onward.project.reporting.list_tasks
+    status = onward.project.reporting.status
     add = onward.project.editing.add
     edit = onward.project.editing.edit
     block = onward.project.editing.block

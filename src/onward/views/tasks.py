@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from onward.base.errors import Problem
 from onward.base.text import clip, counted, indent, some
 from onward.plan.model import Progress, Task, Wait
-from onward.project.reading import Detail, Next, Status, next_command
+from onward.project.reading import Next, next_command
 from onward.views import Table, View
+
+if TYPE_CHECKING:
+    from onward.project.reporting import Detail, Status
 
 _PROBLEMS = 5
 _ROWS = 20

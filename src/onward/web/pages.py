@@ -10,7 +10,7 @@ from onward.audit.reading import Overview
 from onward.base.errors import OnwardError
 from onward.memory.catalog import Catalog
 from onward.memory.stores import JOURNAL
-from onward.project import activity, attempts, auditing, browsing, dependencies, reading
+from onward.project import activity, attempts, auditing, browsing, dependencies, reading, reporting
 from onward.project.archives import archives
 from onward.project.evolution import snapshots
 from onward.project.glance import OPEN, REVIEW, Card, Glance, Tally
@@ -148,7 +148,7 @@ def graph(request: Request) -> Shown:
 
 def task(request: Request) -> Shown:
     project = request.project
-    detail = reading.show(project, request.get("id"))
+    detail = reporting.show(project, request.get("id"))
     name = detail.task.id
     shown: Shown = {
         "detail": detail,
