@@ -438,3 +438,12 @@ def test_a_new_test_that_its_task_may_not_write_is_warned_about(repo, check, sco
     proposal = Proposal([MilestonePlan("Loans", acceptance="Lent", tasks=[earlier, task])])
     warnings = planning.apply(onward.open(repo.root), proposal).warnings
     assert [each.message.split()[2] for each in warnings] == [f"{missing},"] * bool(missing)
+
+
+def test_a_change_drops_no_text_that_it_does_not_replace(repo):
+    repo.rows("| M01.1 Lend | `[!]` | Blocked: no key yet |")
+    repo.write(INDEX, "# Milestones\n\n## M01 - Work\n\n**Scope and non-goals.** Loans. No fines.\n")
+    apply(repo, "changes: [{id: M01.1, state: blocked, tier: small}]")
+    assert "no key yet" in repo.task("M01.1")["notes"]
+    with pytest.raises(OnwardError, match="Scope and non-goals"):
+        apply(repo, "milestones: [{id: M01, scope: [Returns]}]")

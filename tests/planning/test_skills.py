@@ -9,6 +9,7 @@ import skills_ref
 
 import onward
 from onward.bank.goals import read_goal
+from onward.base.errors import UsageError
 from onward.base.markdown import Document, code_spans
 from onward.cli.parsing import whole_parser
 from onward.plan import proposal
@@ -31,6 +32,13 @@ def flags(parser):
     return set(parser._option_string_actions).union(*map(flags, verbs(parser).values()))
 
 
+def has_stray_arguments(parser, words):
+    try:
+        return bool(parser.parse_known_args([word.strip("[]") for word in words])[1])
+    except UsageError:  # a mention may leave arguments out, or stand a placeholder in for a number
+        return False
+
+
 def mistakes(text, root):
     """Commands, verbs, flags, guides and skills that `text` names and that do not exist."""
     spans = [span.code for span in code_spans(" ".join(re.sub("(?m)^```.*", "", text).split()))]
@@ -44,6 +52,7 @@ def mistakes(text, root):
                     break
             if (
                 not parser
+                or has_stray_arguments(parser, rest)
                 or not set(named) <= parser._option_string_actions.keys()
                 or (
                     words[1:2] == ["guide"]
@@ -72,6 +81,7 @@ def test_every_command_and_flag_that_is_named_exists():
         "onward plot",
         "onward plan drop F",
         "onward add T --chek C",
+        "onward ask ID QUESTION",
         "onward guide none",
         "--wave",
         "onward-none",

@@ -10,6 +10,7 @@ from onward.bank.fields import Field, fields
 from onward.bank.milestones import candidates, entries, specs
 from onward.bank.names import MILESTONE_ID
 from onward.bank.tables import new_table, row, tables
+from onward.base.errors import OnwardError
 from onward.base.markdown import Document
 from onward.base.text import one_line, printable
 
@@ -86,6 +87,9 @@ def with_fields(document: Document, start: int, end: int, said: Said) -> str:
     for label, value in said.items():
         old = [each for each in found if _is_called(each, label.lower())]
         for each in old:
+            if " and " in each.name:
+                message = f'"{each.name.capitalize()}" holds more than `{label}`, and the rest would be lost'
+                raise OnwardError("joint-field", message, "edit that field by hand, or split it in two first")
             lines[each.at : each.end] = [""] * (each.end - each.at)
         if old and value:
             bullet = "- " * (document.lines[old[0].at].lstrip().startswith("- ") and isinstance(value, str))

@@ -130,7 +130,7 @@ class _Staging:
             if (items := getattr(plan, field)) is not None:
                 said[key] = self._one_a_line(items, field, plan)
         said |= {key: [clean(text)] for key in TEXTS if (text := getattr(plan, key)).strip()}
-        if old and plan.state:
+        if old and state != old.state:
             said["blocked"] = []
         if plan.reason.strip():
             said["blocked" if state == "blocked" else "reason"] = [clean(plan.reason)]
