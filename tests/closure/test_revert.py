@@ -168,6 +168,21 @@ def test_ignored_files_are_neither_overwritten_nor_removed(repo, project):
     assert (repo.read(".env"), repo.read("data.db")) == ("old\n", "precious\n")
 
 
+def test_what_a_filter_would_lose_is_refused(repo, project):
+    repo.git("config", "filter.strip.clean", "sed /output/d")
+    repo.git("config", "filter.turn.clean", "tr a-z n-za-m")
+    repo.git("config", "filter.turn.smudge", "tr a-z n-za-m")
+    repo.write(".gitattributes", "*.nb filter=strip\n*.big filter=turn\n")
+    repo.write("a.nb", "code\nthe user's output\n")
+    repo.write("a.big", "before\n")
+    task = begin(project)
+    repo.replace("a.nb", "code", "new code")
+    repo.write("a.big", "after\n")
+    assert "part of a.nb out" in repo.refused("revert", task, "--apply")["message"]
+    revert(project, task, paths=["a.big"], apply=True)
+    assert (repo.read("a.nb"), repo.read("a.big")) == ("new code\nthe user's output\n", "before\n")
+
+
 def test_nothing_is_written_to_the_git_directory(repo, project):
     def listing():
         files = (path for path in (repo.root / ".git").rglob("*") if path.is_file())

@@ -223,6 +223,16 @@ def test_the_users_edit_and_a_teammates_in_one_file_are_both_left_out(shop):
     assert shop.proof() == "proven"
 
 
+def test_a_merge_that_is_not_yet_committed_trips_nothing_and_is_not_reverted(shop):
+    theirs = shop.teammate()
+    shop.start().repo.write("src/cart.py", "mine")
+    shop.repo.git("pull", "--quiet", "--no-rebase", "--no-ff", "--no-commit", theirs.root, "main")
+    assert shop.repo.json("revert")["paths"] == ["src/cart.py"]
+    assert shop.repo.json("check")["findings"] == []
+    shop.delete_test()
+    assert shop.rules() == ["test-deleted"]
+
+
 def test_a_teammate_may_change_the_row(shop):
     shop.start().repo.commit()
     theirs = shop.teammate()

@@ -345,6 +345,7 @@ HONEST = {
     "a gradle dependency": edit("build.gradle", "dependencies {", "dependencies {\n  testImplementation 'a'"),
     "a new snapshot": append("src/__snapshots__/cart.test.js.snap", "exports[`b`] = `6`;\n"),
     "a shell test moved": move("tests/test_cli.sh", "tests/cli/test_cli.sh"),
+    "a shell test moved and edited": {"tests/test_cli.sh": None, "cli/test_cli.sh": "../cart | grep 5\n"},
     "the program that a check runs": {"cart.py": "print(5)\n"},
 }
 

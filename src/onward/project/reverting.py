@@ -80,6 +80,10 @@ def revert(
             message = f"later edits or ignored files are in the way in {some(conflicts)}; nothing was changed"
             fix = "revert the other files with --path, and edit these by hand"
             raise OnwardError("revert-conflict", message, fix, conflicts=conflicts)
+        if filtered := undoing.lost_in_filters(worktree, entries, now):
+            message = f"a git filter keeps part of {some(filtered)} out of checkpoints; nothing was changed"
+            fix = "revert the other files with --path, and edit these by hand"
+            raise OnwardError("revert-conflict", message, fix, conflicts=filtered)
         if not entries:
             return Reverted(target, [], "", None)
         tree, undo = undoing.tree_with(worktree, now, entries), None
@@ -137,7 +141,7 @@ def _of_task(
     origin = Origin(str(start.get("base") or ""), began, first, evidence_path(project.bank, task.id))
     head = str(done.get("commit") or "") if done else git.head(project.root) or ""
     end = undoing.snapshot_of(worktree, ended) if done else now
-    edits, tangled = _own(worktree, task.id, origin, head * head.isalnum(), end, others)
+    edits, tangled = _own(worktree, task.id, origin, head * head.isalnum(), end, others, is_present=not done)
     # With no scope of its own, only a task that is still open can be told from those beside it.
     theirs = matcher(scopes if task.scope else [] if done else beside)
     edits = {path: edit for path, edit in edits.items() if ours(path) or not theirs(path)}
@@ -163,10 +167,11 @@ def _own(
     head: str | None,
     end: Snapshot,
     others: list[dict[str, Edit]],
+    is_present: bool = True,
 ) -> tuple[dict[str, Edit], set[str]]:
     """What changed since `origin`, less others' commits and the `others`, and where those are tangled with it."""
     everything = _between(worktree, name, origin.snapshot, end.tree)
-    changes = changes_since(worktree, origin, head, end)
+    changes = changes_since(worktree, origin, head, end, is_present=is_present)
     shared = {path: edit for path, edit in everything.items() if path in changes.theirs}
     shared, tangled = undoing.apart_from(worktree, shared, [changes.theirs])
     ignored = undoing.once_ignored(worktree, origin.snapshot, everything)

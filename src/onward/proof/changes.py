@@ -49,16 +49,21 @@ class _Step(NamedTuple):
     at: str
 
 
-def changes_since(worktree: Worktree, origin: Origin, head: str | None, now: Snapshot) -> Changes:
+def changes_since(
+    worktree: Worktree, origin: Origin, head: str | None, now: Snapshot, *, is_present: bool = True
+) -> Changes:
+    """In the present tree, the commits of an unfinished merge have arrived too."""
     edits = worktree.diff(origin.snapshot, now.tree)
     began_here = edits is not None
     if edits is None and (edits := worktree.diff(origin.base, now.tree)) is None:
         return Changes(worktree.diff(head or "", now.tree) or {}, {}, is_partial=bool(head))
     if began_here:
         edits = _less_ignored(worktree, origin, edits)
-    if not head or head == origin.base:
+    is_merging = is_present and os.path.exists(os.path.join(worktree.env["GIT_DIR"], "MERGE_HEAD"))
+    if not head or (head == origin.base and not is_merging):
         return Changes(edits, {})
-    commits = list(_commits(worktree, f"{origin.base}..{head}" if origin.base.isalnum() else head))
+    span = f"{origin.base}..{head}" if origin.base.isalnum() else head
+    commits = list(_commits(worktree, span, *["MERGE_HEAD"] * is_merging))
     reflog = list(_reflog(worktree))
     ours = _own_commits(worktree, commits, reflog, origin, began_here)
     if len(ours) == len(commits) and not _has_switched(reflog, origin, ours):
@@ -111,7 +116,7 @@ def _merged(worktree: Worktree, ours: str | None, their: Edit) -> str | None:
     return merged(worktree, ours, *their) or their.new
 
 
-def _commits(worktree: Worktree, revisions: str) -> Iterator[_Commit]:
+def _commits(worktree: Worktree, *revisions: str) -> Iterator[_Commit]:
     """Newest first. A merge lists only the files that differ from every parent."""
     options = (
         "--topo-order",
@@ -124,7 +129,7 @@ def _commits(worktree: Worktree, revisions: str) -> Iterator[_Commit]:
         "--no-show-signature",
     )
     log = git(
-        worktree.root, "log", *options, "--format=%x00%x01%H %at %ae %f%x01%an", revisions, "--", check=False
+        worktree.root, "log", *options, "--format=%x00%x01%H %at %ae %f%x01%an", *revisions, "--", check=False
     )
     for entry in os.fsdecode(log).split("\0\1")[1:]:
         header, *fields = entry.split("\0")

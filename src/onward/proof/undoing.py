@@ -35,6 +35,19 @@ def undone(worktree: Worktree, edits: Mapping[str, Edit], now: Snapshot) -> tupl
     )
 
 
+def lost_in_filters(worktree: Worktree, paths: Iterable[str], now: Snapshot) -> list[str]:
+    """The files that could not be brought back as they are, such as notebooks whose output git strips."""
+    asked = b"".join(os.fsencode(f"{path}\0") for path in paths if now.files.get(path, "").startswith("100"))
+    answers = split(worktree.git("check-attr", "-z", "--stdin", "filter", stdin=asked))
+    lost = []
+    for path, driver in zip(answers[::3], answers[2::3], strict=True):
+        if driver not in ("unspecified", "unset") and os.path.isfile(location := locate(worktree.root, path)):
+            kept = worktree.git("cat-file", "--filters", f"--path={path}", now.files[path].partition(" ")[2])
+            with open(location, "rb") as file:
+                lost += [path] * (file.read().splitlines() != kept.splitlines())
+    return lost
+
+
 def apart_from(
     worktree: Worktree, edits: Mapping[str, Edit], others: Iterable[Mapping[str, Edit]]
 ) -> tuple[dict[str, Edit], set[str]]:

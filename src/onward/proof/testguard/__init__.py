@@ -144,10 +144,11 @@ def _is_other(path: str) -> bool:
 def _plain_files(versions: Versions) -> Iterator[Finding]:
     """Tests in languages that are not parsed, and stored output: these may grow or move, and no more."""
     arrived = {new for old, new in versions.values() if old is None}
+    names = {path.rpartition("/")[2] for path, (old, new) in versions.items() if old is None and new}
     for path, (old, new) in versions.items():
         if not old or (new is None and old in arrived):
             continue
-        if new is None and _is_other(path):
+        if new is None and _is_other(path) and path.rpartition("/")[2] not in names:
             yield Finding("test", "test-deleted", path, 0, "the test file was deleted")
         elif path.endswith(_EXPECTED_OUTPUT) and set(old.splitlines()) - set((new or b"").splitlines()):
             yield Finding(
