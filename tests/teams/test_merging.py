@@ -265,12 +265,42 @@ def test_a_milestone_that_was_squashed_into_main_is_not_doubled(repo):
     assert (said["renumbered"], said["merged"], said["conflicts"]) == ({}, [STATUS], [MILESTONES])
 
 
+def retired(repo, title):
+    repo.text("done", plan(repo, "M01", title))
+    repo.commit()
+    repo.text("milestone", "close", "M01", "--reviewed")
+
+
+def test_two_records_of_one_id_are_both_kept(repo):
+    diverge(repo, partial(retired, repo, "Main"), partial(retired, repo, "Side"))
+    assert conflicts(repo, "merge", "side")
+    assert repo.json("resolve")["renumbered"] == {"M01": "M02"} and repo.json("status")["problems"] == []
+    assert "M02 - Side" in repo.read("onward/docs/history/status-M02.md")
+
+
+def test_a_question_follows_a_task_that_was_renumbered(repo):
+    def side():
+        repo.text("ask", "Which?", "--task", plan(repo, "M01", "Side"))
+
+    diverge(repo, partial(plan, repo, "M01", "Main"), side)
+    assert conflicts(repo, "merge", "side")
+    repo.text("resolve")
+    assert "(holds M02." in repo.text("inbox")
+
+
+def test_a_mark_never_moves_to_another_row_of_the_same_title(repo):
+    use_driver(repo)
+    api = "| Fix lint | `[ ]` | api |"
+    repo.rows(api, "| Fix lint | `[ ]` | web |")
+    finish = partial(repo.replace, STATUS, api, api.replace("[ ]", "[+]"))
+    diverge(repo, finish, partial(repo.replace, STATUS, f"{api}\n", ""))
+    assert conflicts(repo, "merge", "side") and "`[+]` | web" not in repo.read(STATUS)
+
+
 @pytest.mark.parametrize("verb", ["merge", "rebase"])
 def test_an_id_that_the_other_side_retired_is_renumbered_after_a_clean_merge(repo, verb):
     def retire():
-        repo.text("done", plan(repo, "M01", "Main"))
-        repo.commit()
-        repo.text("milestone", "close", "M01", "--reviewed")
+        retired(repo, "Main")
         plan(repo, "A01", "Later")
         repo.replace(MILESTONES, "**Goal.** Later.", "**Depends on.** M01")
 

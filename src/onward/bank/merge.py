@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 
 from onward.bank.milestones import specs
 from onward.bank.names import status_file
-from onward.bank.status import StatusReader
+from onward.bank.status import Row, StatusReader
 from onward.bank.tables import cells, tables, with_cell
 from onward.base.markdown import Document
 from onward.base.system import program
@@ -49,17 +49,22 @@ class Merger:
             return False
         if not (base and self._milestone):
             return not base
-        readers = (StatusReader(Document(text), self.path, self._milestone) for text in (base, ours, theirs))
-        old, mine, other = ({row.id for row in reader.rows()} for reader in readers)
+        sides = (self._tasks(Document(text)) for text in (base, ours, theirs))
+        old, mine, other = ({row.id for row in side.values()} for side in sides)
         return bool(old) and not (old & mine and old & other)
 
     def _section(self, base: str, ours: str, theirs: str) -> str:
         return self._parts(_blocks, self._block, [base, ours, theirs])
 
     def _block(self, base: str, ours: str, theirs: str) -> str:
-        if ours.lstrip().startswith("|"):
+        if ours.lstrip().startswith("|") and not self._has_moved_twins(base, ours, theirs):
             return self._parts(self._rows, self._row, [base, ours, theirs])
         return self._lines(base, ours, theirs)
+
+    def _has_moved_twins(self, *tables: str) -> bool:
+        """Rows of one name and no ID are told apart by their order, which adding or deleting one upsets."""
+        base, ours, theirs = (Counter(self._names(table)) for table in tables)
+        return any(count > 1 and not count == ours[name] == theirs[name] for name, count in base.items())
 
     def _row(self, base: str, ours: str, theirs: str) -> str:
         sides = [cells(line) for line in (base, ours, theirs)]
@@ -85,10 +90,21 @@ class Merger:
             merged += [text] if text else []
         return joint.join(merged)
 
+    def _tasks(self, document: Document) -> dict[int, Row]:
+        rows = StatusReader(document, self.path, self._milestone).rows() if self._milestone else ()
+        return {row.line - 1: row for row in rows}
+
+    def _names(self, table: str) -> Iterable[str]:
+        tasks = self._tasks(document := Document(table))
+        for at, line in enumerate(document.lines):
+            if at not in tasks:
+                yield _row_name(line)
+            elif tasks[at].id.partition(".")[2] not in line:
+                yield tasks[at].title
+
     def _rows(self, table: str) -> Parts:
         document = Document(table)
-        rows = StatusReader(document, self.path, self._milestone).rows() if self._milestone else ()
-        tasks = {row.line - 1: row.id for row in rows}
+        tasks = {at: row.id for at, row in self._tasks(document).items()}
         return _keyed((tasks.get(at) or _row_name(line), line) for at, line in enumerate(document.lines))
 
     def _lines(self, base: str, ours: str, theirs: str) -> str:

@@ -16,11 +16,16 @@ def renumbered_path(path: str, new_ids: Mapping[str, str]) -> str:
     return folder + slash + _replaced(name, new_ids)
 
 
-def renumbered_text(text: str, base: str, new_ids: Mapping[str, str]) -> str:
+def renumbered_text(text: str, base: str, new_ids: Mapping[str, str], *, is_evidence: bool = False) -> str:
     """Lines that `base` has too are older than the milestone, and commands are not references: both stay."""
     old = set(base.splitlines())
-    lines = text.splitlines(keepends=True)
-    return "".join(line if line.rstrip("\r\n") in old else _line(line, new_ids) for line in lines)
+    lines, renumbered = text.splitlines(keepends=True), _record if is_evidence else _line
+    return "".join(line if line.rstrip("\r\n") in old else renumbered(line, new_ids) for line in lines)
+
+
+def _record(line: str, new_ids: Mapping[str, str]) -> str:
+    """What was observed stays as it is. Only the task that a question holds is a reference."""
+    return re.sub(r'(?<="task": ")[^"]+', lambda match: _replaced(match[0], new_ids), line)
 
 
 def _line(line: str, new_ids: Mapping[str, str]) -> str:

@@ -18,7 +18,8 @@ from onward.plan.rules import next_milestone_id
 
 Versions = dict[str, list[str]]  # each path's text in the base, ours and theirs
 
-_MENTIONING = (
+# The files that may name a milestone, from the bank's folder.
+MENTIONING = (
     "./memory-bank/*",
     "./docs/history/*.md",
     "./evidence/*.jsonl",
@@ -142,7 +143,7 @@ def _require_last_commit(root: str, sides: Sides, names: Collection[str]) -> Non
 def _renumbered(
     bank: Bank, sides: Sides, newcomer: int, new_ids: dict[str, str], marked: Collection[str]
 ) -> Versions:
-    root, mentions = bank.root, matcher(_MENTIONING)
+    root, mentions = bank.root, matcher(MENTIONING)
     versions: Versions = {}
     changed = split(git(root, "diff", "--name-only", "--no-renames", "-z", sides.base, sides[newcomer]))
     for path in changed_files(root, sides.base) if sides.theirs == "HEAD" else changed:
@@ -155,7 +156,7 @@ def _renumbered(
             older, texts = f"{older}\n{kept}", ["", "", ""]
             texts[newcomer] = read_text(root, path) or ""
         old = texts[newcomer]
-        new = old if path.endswith(".jsonl") else renumbered_text(old, older, new_ids)
+        new = renumbered_text(old, older, new_ids, is_evidence=path.endswith(".jsonl"))
         if old and (moved != path or new != old):
             texts[newcomer] = "" if moved != path else new
             versions |= {moved: ["", "", new], path: texts}

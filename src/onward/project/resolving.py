@@ -15,6 +15,7 @@ from onward.base.markdown import Document
 from onward.base.system import program
 from onward.memory.stores import JOURNAL
 from onward.project.collisions import (
+    MENTIONING,
     Sides,
     finished_sides,
     in_bank,
@@ -71,16 +72,21 @@ def resolve(project: Workspace) -> Resolved:
     """Merge and stage the bank's conflicted files, renumbering a milestone that both sides opened."""
     bank, root = project.bank, project.root
     is_mergeable = matcher([f"./{pattern}" for pattern in (*BY_ROW, *BY_UNION)])
-    unmerged = _unmerged(root)
+    is_mentioning, unmerged = matcher(MENTIONING), _unmerged(root)
     sides = merging_sides(bank) or (None if unmerged else finished_sides(bank))
     with bank.change() as change:
+        # A file with no markers left has been resolved by hand.
+        marked = {
+            path
+            for path in unmerged
+            if is_mentioning(in_bank(bank, path)) and "<<<<<<<" in (change.read(path) or "")
+        }
         versions = {
             path: [version(root, blobs.get(stage), path) for stage in "123"]
             for path, blobs in unmerged.items()
-            # A file with no markers left has been resolved by hand.
-            if is_mergeable(in_bank(bank, path)) and "<<<<<<<" in (change.read(path) or "")
+            if path in marked and is_mergeable(in_bank(bank, path))
         }
-        new_ids, renumbered = renumber(bank, sides, versions.keys()) if sides else ({}, {})
+        new_ids, renumbered = renumber(bank, sides, marked) if sides else ({}, {})
         versions |= renumbered
         clean, kept = [], None
         for path, texts in versions.items():

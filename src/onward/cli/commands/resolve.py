@@ -25,7 +25,7 @@ def run(project: Project, args: Args) -> Reply:
         return Reply({"clean": is_clean}, [], 0 if is_clean else 1)
     resolved = resolve(project)
     view = [
-        *(f"Renumbered {old} of the unmerged side to {new}" for old, new in resolved.renumbered.items()),
+        *(f"Two milestones were {old}; one is now {new}" for old, new in resolved.renumbered.items()),
         f"Merged and staged: {some(resolved.merged, 10)}" if resolved.merged else "Nothing was merged.",
         f"The files as they were: {resolved.replaced}" if resolved.replaced else "",
         f"Left for you: {some(resolved.conflicts, 10)}" if resolved.conflicts else "",
