@@ -115,6 +115,8 @@ class Reader:
             return self._open(node, opening, unit, hazards)
         if mark := dialect.mark(node):
             unit.marks.append(_mark(MAYBE_SKIP if mark == SKIP and "condition" in hazards else mark, node))
+        if not node.child_count:
+            return None
         if (parts := dialect.assertion(node)) is not None:
             self._sites[unit].append(_Site(node, parts, hazards + ("exit",) * self._exits))
             if kind in CALLS or kind in ("await_expression", "member_expression"):

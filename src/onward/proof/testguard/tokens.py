@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -36,7 +36,10 @@ class Token(NamedTuple):
 
 
 def tokens(nodes: Iterable[Node]) -> list[Token]:
-    return [token for node in nodes for token in _tokens(node)]
+    found: list[Token] = []
+    for node in nodes:
+        _add(node, found)
+    return found
 
 
 def key_of(nodes: Iterable[Node]) -> str:
@@ -57,7 +60,7 @@ def string_value(node: Node) -> str:
     return re.sub(r"\n[ \t]*", "\n", value)  # moving code indents its long strings too
 
 
-def _tokens(node: Node) -> Iterator[Token]:
+def _add(node: Node, found: list[Token]) -> None:
     kind = node.type
     if "comment" in kind or kind == "line_continuation":
         return
@@ -66,45 +69,51 @@ def _tokens(node: Node) -> Iterator[Token]:
     ):
         pair = parent if (parent := node.parent) and parent.type == "pair" else None
         if pair and pair.children[0] == node and pair.parent and pair.parent.type == "object":
-            yield Token("", string_value(node))  # in JavaScript, a key may lose its quotes
+            found.append(Token("", string_value(node)))  # in JavaScript, a key may lose its quotes
             return
         if (value := string_value(node)) or kind != "jsx_text":
-            yield Token("literal", repr(value))
+            found.append(Token("literal", repr(value)))
         if b"{" in (node.text or b"") and kind != "jsx_text":
-            yield from (Token("call", "") for part in node.named_children if part.type == "interpolation")
+            found += [Token("call", "") for part in node.named_children if part.type == "interpolation"]
     elif kind in _NUMBERS and node.is_named:
-        yield Token("literal", _number(text(node)))
-    elif kind.startswith("unary") and node.children[0].type == "-" and node.children[-1].type in _NUMBERS:
-        yield Token("literal", "-" + _number(text(node.children[-1])))
+        found.append(Token("literal", _number(text(node))))
+    elif (
+        kind in ("unary_operator", "unary_expression")
+        and node.children[0].type == "-"
+        and node.children[-1].type in _NUMBERS
+    ):
+        found.append(Token("literal", "-" + _number(text(node.children[-1]))))
     elif kind in _TYPED:
-        yield from _tokens(node.children[0])
+        _add(node.children[0], found)
     elif kind in _WORDS:
-        yield Token("literal", text(node))
+        found.append(Token("literal", text(node)))
     elif not node.child_count:
         if (word := text(node)) not in _LAYOUT:
-            yield Token("name" if kind in ("identifier", "shorthand_property_identifier") else "", word)
+            found.append(
+                Token("name" if kind in ("identifier", "shorthand_property_identifier") else "", word)
+            )
     else:
-        yield from _inner_tokens(node)
+        _add_inner(node, found)
 
 
-def _inner_tokens(node: Node) -> Iterator[Token]:
+def _add_inner(node: Node, found: list[Token]) -> None:
     kind = node.type
     # A chain of one operator means the same with or without its parentheses.
     is_grouped = kind in _GROUPED and not _continues_chain(node)
     member = node.child_by_field_name(_MEMBERS[kind]) if kind in _MEMBERS else None
     if kind in CALLS:
-        yield Token("call", "")
+        found.append(Token("call", ""))
     if is_grouped:
-        yield Token("", "(")
+        found.append(Token("", "("))
     for each in node.children:
         if kind == "union_type" and each.type == "|":
             continue  # formatters put one before the first member too
         if each == member:
-            yield Token("", text(each))
+            found.append(Token("", text(each)))
         else:
-            yield from _tokens(each)
+            _add(each, found)
     if is_grouped:
-        yield Token("", ")")
+        found.append(Token("", ")"))
 
 
 def _continues_chain(node: Node) -> bool:
