@@ -555,3 +555,18 @@ def test_guards_work_before_the_first_commit(bare):
     bare.commit()
     refused = bare.run("done")
     assert refused.returncode == 1 and f"{TESTS}:3: test_two was deleted" in refused.stderr
+
+
+def test_a_commit_with_an_old_date_is_still_the_tasks(shop, monkeypatch):
+    shop.start().repo.commit("The start")
+    shop.delete_test()
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
+    shop.repo.commit()
+    assert shop.rules() == ["test-deleted"]
+
+
+def test_an_uncommitted_test_cannot_be_hidden_by_ignoring_it(shop):
+    shop.repo.write("tests/test_new.py", ONE.replace("one", "new"))
+    shop.start().repo.write("tests/.gitignore", "test_new.py\n")
+    shop.repo.write("tests/test_new.py", "def test_new():\n    pass\n")
+    assert shop.rules() == ["test-deleted"]

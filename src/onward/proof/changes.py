@@ -98,8 +98,8 @@ def without(worktree: Worktree, edits: Mapping[str, Edit], theirs: Mapping[str, 
 
 
 def _less_ignored(worktree: Worktree, origin: Origin, edits: dict[str, Edit]) -> dict[str, Edit]:
-    """An untracked file that is still there was not deleted by being ignored."""
-    gone = (path for path, edit in edits.items() if not edit.new)
+    """An untracked file that is still there was not deleted by being ignored. A test could then change unseen."""
+    gone = (path for path, edit in edits.items() if not edit.new and not _is_test(path))
     if not (ignored := {path for path in gone if os.path.lexists(os.path.join(worktree.root, path))}):
         return edits
     if origin.base:
@@ -107,6 +107,12 @@ def _less_ignored(worktree: Worktree, origin: Origin, edits: dict[str, Edit]) ->
         ignored &= {path for path, edit in dirty.items() if not edit.old}
     ignored = {path for path in ignored if not os.path.isdir(os.path.join(worktree.root, path))}
     return {path: edit for path, edit in edits.items() if path not in ignored}
+
+
+def _is_test(path: str) -> bool:
+    from onward.proof.testguard import family_of, is_collected
+
+    return bool((family := family_of(path)) and is_collected(family, path))
 
 
 def _merged(worktree: Worktree, ours: str | None, their: Edit) -> str | None:
@@ -159,7 +165,10 @@ def _own_commits(
     worktree: Worktree, commits: list[_Commit], reflog: list[_Step], origin: Origin, began_here: bool
 ) -> set[str]:
     """Those made in this checkout since the start. For a task begun elsewhere, its authors' too."""
-    made = [each for each in reflog if each.at >= origin.at and not re.search(_MOVES, each.action)]
+    # A clock can be wrong or set back, but whatever came after HEAD was last at the base came after the start.
+    later = next((at for at, each in enumerate(reflog) if each.id == origin.base), 0)
+    since = reflog[:later] + [each for each in reflog[later:] if each.at >= origin.at]
+    made = [each for each in since if not re.search(_MOVES, each.action)]
     here, authored = {each.id for each in made}, {each.authored for each in made}
     # The commit that brings the task's first record is the task's, even when it comes back squashed.
     first = [each for each in commits if each.edits.get(origin.evidence, Edit("", "")).old is None]
