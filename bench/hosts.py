@@ -1,10 +1,9 @@
 """Each hook as a host runs it, shell included."""
 
-import json
 import shutil
 
 import onward
-from bench.recall import make_notes
+from bench.recall import in_new_sessions, make_notes
 from bench.tasks import make_bank
 from bench.timing import ONWARD, measure, report
 from onward.hosts.wiring import hook_command
@@ -14,13 +13,13 @@ def time_hooks(folder, root, question, target):
     command = ["sh", "-c", hook_command("claude").replace("onward", f"'{ONWARD}'", 1)]
 
     def row(label, name, target=None, **fields):
-        def in_a_new_session(number):  # a note is shown, and a stop held, only once
-            for state in folder.glob("state/onward/projects/*/hooks"):
+        def prepare(number):  # a task's stop is held only once
+            for state in folder.glob("state/onward/projects/*/hooks") if name == "Stop" else ():
                 shutil.rmtree(state)
             return command
 
-        event = {"hook_event_name": name, "session_id": "s", "cwd": str(root)} | fields
-        report(label, measure(in_a_new_session, root, stdin=json.dumps(event)), target)
+        event = {"hook_event_name": name, "cwd": str(root)} | fields
+        report(label, measure(prepare, root, stdin=in_new_sessions(event)), target)
 
     row("prompt, with notes", "UserPromptSubmit", target, prompt=question)
     row("prompt, silent", "UserPromptSubmit", target, prompt="thanks, go on")

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import random
 import shutil
 
@@ -40,29 +41,28 @@ def make_notes(root, count):
     return texts
 
 
+def in_new_sessions(event):
+    """A hook's input for each run. A note is shown only once in a session."""
+    return lambda number: json.dumps(event | {"session_id": os.urandom(6).hex()})
+
+
 def time_store(folder, count):
     root = folder / f"notes-{count}"
     pending = make_bank(root, 1000)
     texts = make_notes(root, count)
     onward.open(root).start(pending[0])
     question = " ".join(texts[7].split()[:12])
-    sessions = itertools.count()
 
     def row(label, command, target=None, **options):
         report(label, measure(command, root, **options), target)
 
     def hook(label, prompt, target=None, **options):
         event = {"hook_event_name": "UserPromptSubmit", "cwd": str(root), "prompt": prompt}
-
-        def forgetful(number):  # a note is shown once in a session
-            shutil.rmtree(folder / "state", ignore_errors=True)
-            return [ONWARD, "hook", "claude"]
-
         row(
             f"prompt hook, {label}",
-            forgetful,
+            [ONWARD, "hook", "claude"],
             target,
-            stdin=json.dumps(event | {"session_id": f"s{next(sessions)}"}),
+            stdin=in_new_sessions(event),
             **options,
         )
 

@@ -40,13 +40,14 @@ def once(command, folder, stdin=""):
 def measure(command, folder, *, runs=11, stdin=""):
     """The median of `runs` after one warm-up, over the median of a baseline run before each.
 
-    `command` may be a function of the run's number, which can also prepare that run.
+    `command` may be a function of the run's number, which can also prepare that run. So may `stdin`.
     """
     samples = []
     for number in range(runs + 1):
         words = command(number) if callable(command) else command
+        given = stdin(number) if callable(stdin) else stdin
         time.sleep(0.06)  # files that were just written are read twice, to be sure; people are slower
-        samples.append((once(BASELINE, folder)[0], *once(words, folder, stdin)))
+        samples.append((once(BASELINE, folder)[0], *once(words, folder, given)))
     baselines, seconds, megabytes = zip(*samples[1:], strict=True)
     return Timing(statistics.median(seconds) / statistics.median(baselines), max(megabytes))
 

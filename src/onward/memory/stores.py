@@ -39,13 +39,16 @@ class Store(NamedTuple):
 def store(bank: Bank, name: str, *, create: bool = False) -> Store:
     if name == "project":
         return Store(name, bank)
-    root = project_data(bank.root) if name == "private" else user_data("user")
     if create:
-        os.makedirs(root, mode=0o700, exist_ok=True)
-    return Store(name, Bank(os.path.realpath(root), ""))
+        os.makedirs(_root(bank, name), mode=0o700, exist_ok=True)
+    return Store(name, Bank(os.path.realpath(_root(bank, name)), ""))
 
 
 def stores(bank: Bank) -> list[Store]:
     """The project's store, and those of the others that hold notes."""
-    every = [store(bank, name) for name in NAMES]
-    return every[:1] + [each for each in every[1:] if os.path.isdir(os.path.join(each.bank.root, FOLDER))]
+    held = (name for name in NAMES if name == "project" or os.path.isdir(f"{_root(bank, name)}/{FOLDER}"))
+    return [store(bank, name) for name in held]
+
+
+def _root(bank: Bank, name: str) -> str:
+    return project_data(bank.root) if name == "private" else user_data("user")

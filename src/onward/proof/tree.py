@@ -25,6 +25,7 @@ _ESCAPES = {"*": "[*]", "?": "[?]", "[": "[[]", "\\": "\\\\"}
 _SUBMODULE = b"160000 "
 _SETTINGS = ("safecrlf=false", "splitIndex=false", f"hooksPath={os.devnull}", "looseCompression=1")
 _QUIET = [word for setting in _SETTINGS for word in ("-c", f"core.{setting}")]
+_QUIET += ["-c", "index.skipHash=true"]  # a copy that lasts for one command needs no checksum
 
 
 class Edit(NamedTuple):
@@ -89,8 +90,9 @@ class Worktree:
                 self._distrust([entry for entry in split(listing) if entry[0] != "H"], env)
                 self._add(env)
                 listing, tree, index = self._list(env), self._write(env) if keep else "", None
-        nested = self._submodules(listing)
-        return Snapshot(listing + nested, tree, None if _SUBMODULE in listing else index)
+        if _SUBMODULE in listing:
+            listing, index = listing + self._submodules(listing), None
+        return Snapshot(listing, tree, index)
 
     def again(self, before: Snapshot) -> Snapshot:
         """The tree now. Finding that it is still `before` takes one look and no staging."""
@@ -111,8 +113,13 @@ class Worktree:
         """How two trees or commits differ, less the bookkeeping, or None if one of them is not here."""
         if not (old.isalnum() and new.isalnum()):
             return None  # IDs come from evidence files, which anyone can write
+        env = self.env | {
+            "GIT_INDEX_FILE": os.path.join(self.env["GIT_DIR"], "none")
+        }  # or git loads it in vain
         try:
-            return raw_edits(split(self.git("diff-tree", "-r", "-z", old, new, *self.pathspec)))
+            return raw_edits(
+                split(git(self.root, "diff-tree", "-r", "-z", old, new, *self.pathspec, env=env))
+            )
         except OnwardError:
             return None
 
@@ -206,7 +213,7 @@ class Worktree:
     def _submodules(self, listing: bytes) -> bytes:
         """The files of nested repositories, whose uncommitted edits the outer one does not see."""
         nested = b""
-        for entry in listing.split(b"\0") if _SUBMODULE in listing else ():
+        for entry in listing.split(b"\0"):
             path = entry.partition(b"\t")[2]
             location = os.path.join(self.root, os.fsdecode(path))
             if entry[2:].startswith(_SUBMODULE) and os.path.exists(os.path.join(location, ".git")):
