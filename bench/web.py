@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import onward
 from bench.audit import long_trail
-from bench.notes import generate
+from bench.notes import make, sentences, usual
 from bench.shapes import retired_records
 from bench.tasks import make_bank
 from bench.timing import BASELINE, ONWARD, Timing, once, report
@@ -52,9 +52,10 @@ def many_records(root, scale):
 
 
 def many_notes(root, scale):
-    name, text = generate(root, 500 * scale)
+    make(root, lambda root: usual(root, 500 * scale))
+    text = sentences(500 * scale)[0]
     pages = ["inbox", "memory", "memory?freshness=stale", f"memory?q={'+'.join(text.split()[:3])}"]
-    return f"{500 * scale:,} notes", [*pages, f"note?id={name}", "library"]
+    return f"{500 * scale:,} notes", [*pages, "note?id=note-0", "library"]
 
 
 def long_audit(root, scale):
