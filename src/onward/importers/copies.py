@@ -52,10 +52,11 @@ def fact_lines(text: str) -> list[str]:
 def holder(bank: Bank, copy: Note) -> Note | None:
     """The note that has this copy's wording already, whether it is private or shared, active or not."""
     for home in (store(bank, "private"), store(bank, "project")):
-        wanted = read_note(home, home.file(copy.id), render(copy))[0]
         for file in _files(home, copy):
             with suppress(OnwardError):
-                note = read_note(home, file, read_text(home.bank.root, file) or "")[0]
+                if not (text := read_text(home.bank.root, file)):
+                    continue
+                note, wanted = (read_note(home, file, each)[0] for each in (text, render(copy)))
                 if (note.text, note.description) == (wanted.text, wanted.description):
                     return note
     return None
