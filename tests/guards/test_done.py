@@ -486,6 +486,8 @@ def test_zero_tests_is_no_proof(shop, command):
     assert shop.start().refusal().details["runs"][-1].outcome == "no-tests"
     if "unittest" in command:
         assert shop.proof(waive="There is nothing to test yet") == "waived"
+        assert {each["outcome"] for each in shop.repo.json("verify")["verdicts"]} == {"holds"}
+        shop.repo.text("milestone", "close", "--reviewed")
 
 
 def test_a_failure_then_a_pass_on_one_tree_is_flaky(shop, isolated):

@@ -55,10 +55,18 @@ def standing_checks(task: Task, evidence: Evidence) -> list[str]:
     """The row's own checks, and those that it was proven with, even if they were since taken out of the row."""
     pins = finished_origin(evidence).get("pins")
     pinned = pins.get("check") if isinstance(pins, dict) else None
-    ran = (evidence.last("done") or {}).get("checks")
-    proven = [each.get("command") for each in ran if isinstance(each, dict)] if isinstance(ran, list) else []
-    kept = [str(each) for each in pinned if each in proven] if isinstance(pinned, list) else []
-    return _as_replaced([*task.clauses.get("check", ()), *kept], evidence)
+    ran = outcomes(evidence.last("done") or {})
+    kept = [each for each in map(str, pinned) if each in ran] if isinstance(pinned, list) else []
+    # One that ran no test and was waived has never passed, so nothing can break it.
+    commands = [each for each in (*task.clauses.get("check", ()), *kept) if ran.get(each) != "no-tests"]
+    return _as_replaced(commands, evidence)
+
+
+def outcomes(done: Record) -> dict[str, object]:
+    """How each command of a `done` record ended."""
+    ran = done.get("checks")
+    runs = [each for each in ran if isinstance(each, dict)] if isinstance(ran, list) else []
+    return {str(run.get("command")): run.get("outcome", "passed") for run in runs}
 
 
 def finished_origin(evidence: Evidence) -> Record:

@@ -82,6 +82,7 @@ def closing_record(work: Work, runs: list[Run], findings: list[Finding]) -> Reco
         passes.append(
             {"command": run.command, "folder": run.folder, "tree": run.tree}
             | {"seen_failing": bool(failures), "flaky": remarks.is_flaky(work, run)}
+            | ({} if run.passed else {"outcome": run.outcome})
         )
     proof = "waived" if findings else "proven"
     record: Record = {

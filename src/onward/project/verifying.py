@@ -17,7 +17,7 @@ from onward.base.text import shell_word
 from onward.plan.model import Milestone, Task
 from onward.project import inputs, tidying
 from onward.project.lessons import lessons_for
-from onward.project.standing import Finished, finished_work, readable_project_checks
+from onward.project.standing import Finished, finished_work, outcomes, readable_project_checks
 from onward.project.workspace import Workspace
 from onward.proof.attention import regressions, unapproved_waivers
 from onward.proof.checks import Check, distinct, own_checks
@@ -128,6 +128,7 @@ class _Judge:
         run, path = self.runs[check.command, check.folder], self.project.bank.path(TECH_STACK)
         dated = self.work if check.moment == "task" and not run.passed else []
         proofs = [(each.id, done) for each in dated if (done := each.evidence.last("done"))]
+        proofs = [pair for pair in proofs if outcomes(pair[1]).get(check.command) != "no-tests"]
         task, latest = max(reversed(proofs), key=lambda pair: str(pair[1].get("at")), default=("", {}))
         verdict = self._judged(Verdict(PROJECT, check.command, path, 1, "holds"), [run], latest)
         return (
