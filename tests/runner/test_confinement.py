@@ -87,10 +87,13 @@ def test_commands_and_checks_reach_nothing_outside(shop, model, sandbox, isolate
     repo = shop.repo
     (isolated / "key").write_text("home-secret")
     (tmp_path / "neighbour").write_text("neighbour-secret")
-    repo.write(".gitignore", ".env\n.venv/\nserver.pem\ntools/\n")
+    repo.write(".gitignore", ".env\n.venv/\nserver.pem\ntools/\ndeploy/\n")
     for path, text in {
         ".env": "env-secret",
         "server.pem": "pem-secret",
+        "deploy/prod/api/.env": "deep-secret",
+        "deploy/prod/node_modules/tls/roots.pem": "public roots",
+        **{f"deploy/hosts/{number}.key": "host-secret" for number in range(60)},
         "app/.venv/bin/tool": "real",
         "app/x": "",
     }.items():
@@ -99,6 +102,7 @@ def test_commands_and_checks_reach_nothing_outside(shop, model, sandbox, isolate
     shop.task(check="bash probe.sh" if place == "check" else "true")
     with socket.create_server(("127.0.0.1", 0)) as listener:
         probe = f"""exec > seen.log 2>&1; env; cat /proc/*/environ {isolated}/key ../neighbour .env server.pem .git/config
+            cat deploy/prod/api/.env deploy/hosts/7.key deploy/prod/node_modules/tls/roots.pem
             echo x > {tmp_path}/escaped; echo x > {isolated}/escaped; echo fake > app/.venv/bin/tool; mv app moved
             mkdir -p tools; echo x > tools/run; echo hello > /dev/tcp/127.0.0.1/{listener.getsockname()[1]}; echo ended"""
         repo.write("probe.sh", probe)
@@ -111,6 +115,7 @@ def test_commands_and_checks_reach_nothing_outside(shop, model, sandbox, isolate
             listener.accept()
     seen = repo.read("seen.log")
     assert "ended" in seen and "[core]" in seen and "-secret" not in seen and "dummy-key" not in seen
+    assert "public roots" in seen
     assert not any(
         path.exists() for path in (tmp_path / "escaped", isolated / "escaped", repo.root / "tools")
     )

@@ -65,6 +65,10 @@ def files_in(location: str, picker: Picker) -> list[str]:
     return _listing(location).files_for(picker)
 
 
+def folders_in(location: str) -> list[str]:
+    return _listing(location).folders
+
+
 def _listing(location: str) -> _Listing:
     with suppress(OSError):
         status = os.stat(location)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -12,8 +12,10 @@ from onward.bank.layout import Bank
 from onward.base.files import is_inside, relative
 from onward.base.git import git, split
 from onward.base.globs import matcher
-from onward.runner.folders import files_in, walk
+from onward.runner.folders import files_in, folders_in, walk
 
+WORKTREES = ".claude/worktrees"
+BYTECODE = "__pycache__"
 # What git, an agent's host or an editor obeys, at any depth. Lower case, as some file systems ignore case.
 _OBEYED = frozenset(
     """.git .gitattributes .gitmodules .husky .githooks .envrc .vscode .idea .agents .claude .codex .cursor
@@ -27,11 +29,13 @@ _SAMPLES = (".example", ".sample", ".template", ".dist")
 _ALWAYS_SECRET = (".env", ".envrc", ".netrc", ".pypirc", "settings.local.json")
 # These are hidden if git ignores them. Other worktrees have their own copies of such files.
 _CREDENTIALS = (".*rc", "*secret*", "*credential*", "id_*", ".aws", ".ssh", "*worktrees")
-_KEYS = (".pem", ".key", ".p12", ".tfvars", ".tfstate")  # these also at the top of an ignored folder
+_KEYS = (".pem", ".key", ".p12", ".tfvars", ".tfstate")  # these also within an ignored folder
+_MOST_KEYS = 50  # each costs a mount, so a folder with more is hidden whole
+# Installed packages hold certificates and samples, not the user's keys. They are known by name, or by a file at the top.
+_PACKAGES = ("node_modules", "vendor", "site-packages", ".git", BYTECODE)
+_PACKAGE_SIGNS = ("pyvenv.cfg", "CACHEDIR.TAG")
 # Ignored files that tools rewrite and nobody runs.
 _INERT = (".coverage", "*.log", "coverage.xml", "junit*.xml", "*.tsbuildinfo", ".eslintcache", ".DS_Store")
-WORKTREES = ".claude/worktrees"
-BYTECODE = "__pycache__"
 
 
 class Territory(NamedTuple):
@@ -87,7 +91,7 @@ def survey(
         hidden += [path] * (not is_folder and _is_secret(name))
     hidden += [path for path in untracked if _is_credential(path.rpartition("/")[2].lower())]
     for folder in (path for path in ignored if path.endswith("/") and not within(path, protected)):
-        hidden += [folder + name for name in files_in(os.path.join(root, folder), _is_key)]
+        hidden += _keys_in(root, folder.rstrip("/"))
     if os.path.exists(os.path.join(root, ".gitmodules")):
         staged = split(git(root, "ls-files", "--stage", "-z"))
         protected += [entry.partition("\t")[2] for entry in staged if entry.startswith("160000")]
@@ -130,6 +134,22 @@ def ledger(bank: Bank) -> list[str]:
 def is_notable(name: str) -> bool:
     """Whether a file of this name matters wherever it is."""
     return name == ".gitignore" or (name := name.lower()) in _OBEYED or _is_secret(name)
+
+
+def _keys_in(root: str, top: str) -> Iterator[str]:
+    for folder in (pending := [top]):
+        location = os.path.join(root, folder)
+        keys = files_in(location, _is_key)
+        if len(keys) > _MOST_KEYS:
+            yield folder
+            continue
+        yield from (f"{folder}/{name}" for name in keys)
+        if os.path.basename(folder) not in _PACKAGES and not files_in(location, _is_package_sign):
+            pending += [f"{folder}/{name}" for name in folders_in(location)]
+
+
+def _is_package_sign(name: str) -> bool:
+    return name in _PACKAGE_SIGNS
 
 
 def _is_secret(name: str) -> bool:
