@@ -271,6 +271,29 @@ def retired(repo, title):
     repo.text("milestone", "close", "M01", "--reviewed")
 
 
+@pytest.mark.parametrize("has_more", [False, True])
+def test_a_squashed_plan_that_was_retired_is_not_brought_back(repo, has_more):
+    use_driver(repo)
+    diverge(repo, lambda: None, partial(plan, repo, "M01", "Loans"))
+    repo.git("merge", "--squash", "side")
+    repo.commit("Squashed")
+    repo.text("done", repo.json("next")["task"]["id"])
+    repo.commit()
+    repo.text("milestone", "close", "M01", "--reviewed")
+    repo.commit()
+    repo.git("switch", "--quiet", "side")
+    more = {repo.add("Returns"): "Returns"} if has_more else {}
+    repo.commit()
+    assert not conflicts(repo, "merge", "main") and repo.json("status")["problems"]
+    result = repo.run("--json", "resolve")
+    assert [each["rows"] for each in json.loads(result.stdout)["stranded"]] == [more] * has_more
+    assert result.returncode == has_more == (repo.root / STATUS).exists()
+    if has_more:
+        repo.git("rm", "--quiet", STATUS)
+    status = repo.json("status")
+    assert (status["problems"], status["ready"], status["retired"]) == ([], 0, 1)
+
+
 def test_two_records_of_one_id_are_both_kept(repo):
     diverge(repo, partial(retired, repo, "Main"), partial(retired, repo, "Side"))
     assert conflicts(repo, "merge", "side")

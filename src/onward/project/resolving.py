@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from onward.bank.layout import HISTORY, HISTORY_INDEX, MILESTONES, Bank
 from onward.bank.merge import Merger
+from onward.bank.retirement import without_milestone
 from onward.bank.status import Row, StatusReader
 from onward.base.errors import OnwardError
 from onward.base.files import read_located, relative, write_atomic
@@ -14,6 +15,7 @@ from onward.base.globs import matcher
 from onward.base.markdown import Document
 from onward.base.system import program
 from onward.memory.stores import JOURNAL
+from onward.plan.writer import PlanWriter
 from onward.project.collisions import (
     MENTIONING,
     Sides,
@@ -36,6 +38,10 @@ BY_ROW = (
     "memory-bank/option-*.md",
 )
 BY_UNION = ("evidence/*.jsonl",)
+_IN_RECORD = """EXISTS (SELECT 1 FROM tasks r
+    WHERE r.retired AND (r.id, r.milestone, r.title) = (t.id, t.milestone, t.title))"""
+_REVIVED = f"SELECT DISTINCT path, milestone FROM tasks t WHERE NOT retired AND {_IN_RECORD}"
+_NOT_IN_RECORD = f"SELECT id, title FROM tasks t WHERE path = ? AND NOT {_IN_RECORD} ORDER BY line"
 
 
 class Stranded(NamedTuple):
@@ -88,20 +94,46 @@ def resolve(project: Workspace) -> Resolved:
         }
         new_ids, renumbered = renumber(bank, sides, marked) if sides else ({}, {})
         versions |= renumbered
-        clean, kept = [], None
-        for path, texts in versions.items():
-            merger = Merger(path)
-            before, after = change.read(path), merger.merge(*texts) or None
-            if before not in (None, after):
-                kept = bank.scratch("before-resolve")
-                write_atomic(os.path.join(kept, path), str(before).encode())
-            change.write(path, after)
-            clean += [] if merger.conflicts else [path]
+        mergers = {path: Merger(path) for path in versions}
+        kept = _replace(bank, {path: mergers[path].merge(*texts) or None for path, texts in versions.items()})
+    clean = {path for path, merger in mergers.items() if not merger.conflicts}
+    conflicts = sorted((unmerged.keys() | versions.keys()) - clean)
+    stranded = _stranded(bank, sides, conflicts) if sides and conflicts else []
+    if not any(in_bank(bank, path) for path in conflicts):
+        with project.writing() as writer:
+            edits, stranded = _revived(writer)
+            kept = _replace(bank, edits) or kept
+        clean, conflicts = clean | edits.keys(), conflicts + [each.path for each in stranded]
     names = b"".join(os.fsencode(path) + b"\0" for path in clean)
     git(root, "update-index", "--add", "--remove", "-z", "--stdin", stdin=names)
-    conflicts = sorted((unmerged.keys() | versions.keys()) - set(clean))
-    stranded = _stranded(bank, sides, conflicts) if sides and conflicts else []
     return Resolved(sorted(clean), new_ids, conflicts, kept and relative(root, kept), stranded)
+
+
+def _replace(bank: Bank, texts: dict[str, str | None]) -> str | None:
+    """Returns the folder that keeps the files as they were, if any was replaced."""
+    kept = None
+    with bank.change() as change:
+        for path, text in texts.items():
+            if (before := change.read(path)) not in (None, text):
+                kept = bank.scratch("before-resolve")
+                write_atomic(os.path.join(kept, path), str(before).encode())
+            change.write(path, text)
+    return kept
+
+
+def _revived(writer: PlanWriter) -> tuple[dict[str, str | None], list[Stranded]]:
+    """A merge brings back a plan that was squashed and then retired. These edits take it out again."""
+    edits: dict[str, str | None] = {}
+    stranded, index = [], writer.bank.path(MILESTONES)
+    revived = dict(writer.plan.index.query(_REVIVED))
+    for path, name in revived.items():
+        if rows := dict(writer.plan.index.query(_NOT_IN_RECORD, path)):
+            stranded.append(Stranded(name, path, rows))
+        else:
+            edits[path] = None
+    if revived:
+        edits[index] = without_milestone(writer.intact(index), *revived.values())
+    return edits, stranded
 
 
 def _stranded(bank: Bank, sides: Sides, conflicts: list[str]) -> list[Stranded]:
