@@ -2,6 +2,7 @@ import json
 import os
 import pty
 import random
+import shutil
 import stat
 import subprocess
 import tomllib
@@ -143,6 +144,24 @@ def test_restore_refuses_an_edited_skill_and_touches_nothing(repo):
     before = repo.files()
     assert "onward-next/SKILL.md" in repo.refused("setup", "restore", "--yes")["message"]
     assert repo.files() == before
+
+
+def test_a_setup_that_came_with_a_clone_goes_only_when_its_host_is_named(repo, monkeypatch, tmp_path):
+    repo.write(".mcp.json", mine := '{"mcpServers": {"db": {"command": "db"}}}')
+    before, made = repo.files(), folders(repo.root)
+    repo.json("setup", *IN_PROJECT, "--yes")
+    shutil.rmtree(repo.root / ".claude/skills/onward-next")  # what is not committed is this machine's own
+    committed = repo.files()
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "another-machine"))
+    repo.json("setup", "--host", "claude", "--yes")
+    assert "restore --host claude --host codex" in repo.text("setup", "restore", "--yes")
+    assert repo.files() == committed
+    repo.json("setup", "restore", "--host", "codex", "--yes")
+    assert ".agents/skills/onward-next/SKILL.md" in repo.files() and not (repo.root / ".codex").exists()
+    repo.json("setup", "restore", *IN_PROJECT, "--yes")
+    assert repo.files().keys() - before.keys() == {"CLAUDE.md", "GEMINI.md", "onward/.gitattributes"}
+    assert json.loads(repo.read(".mcp.json")) == json.loads(mine)
+    assert (repo.files()["AGENTS.md"], folders(repo.root)) == (before["AGENTS.md"], made)
 
 
 def test_a_shared_file_stays_until_its_last_host_goes(repo):

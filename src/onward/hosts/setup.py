@@ -20,7 +20,8 @@ from onward.base import files
 from onward.base.errors import OnwardError, UsageError, did_you_mean
 from onward.base.lock import locked
 from onward.base.userdirs import common_git_dir, project_state, user_state
-from onward.hosts.edits import Edit
+from onward.hosts.adapters import ADAPTERS
+from onward.hosts.edits import AgentsBlock, Edit, Line
 from onward.hosts.places import host_folder
 from onward.hosts.session import forget_receipts
 from onward.hosts.wiring import HOSTS, Site, edits_of
@@ -72,6 +73,21 @@ class Setup:
         """When each part's files last changed."""
         return dict(self._read()["applied"])
 
+    def inherited(self) -> list[str]:
+        """The hosts whose hooks are in the checkout, though no setup on this machine wrote them."""
+        found, recorded = [], self._read()["files"]
+        for name in () if self.site.for_user else ADAPTERS:
+            with suppress(OnwardError):  # a file that setup could not have written
+                location = next(iter(self._marked(name)))
+                if location not in recorded and "onward" in (files.read_located(location, location) or ""):
+                    found.append(name)
+        return found
+
+    def _marked(self, host: str) -> list[str]:
+        """A host's files, hooks first, less those where Onward's part could as well be the user's."""
+        edits = self.edits([host]).items()
+        return [location for location, each in edits if not isinstance(each[0], AgentsBlock | Line)]
+
     def plan(self, parts: Sequence[str]) -> list[Step]:
         steps = []
         for location, edits in self.edits(parts).items():
@@ -108,9 +124,14 @@ class Setup:
             _carry_out(steps)
         return steps
 
-    def plan_restore(self, parts: Sequence[str]) -> list[Step]:
-        steps, edits = [], self.edits(parts)
-        for location, record in self._read()["files"].items():
+    def plan_restore(self, parts: Sequence[str], *, inherited: bool = False) -> list[Step]:
+        """With `inherited`, also what a setup on another machine wrote."""
+        steps, edits, records = [], self.edits(parts), self._read()["files"]
+        for host in self.inherited() if inherited else ():
+            for location in self._marked(host):
+                record = records.setdefault(location, {"parts": [], "known": [], "original": None})
+                record["parts"].append(host)
+        for location, record in records.items():
             if record["parts"] == ["git"] and location.endswith(".gitattributes") and location not in edits:
                 # An upgrade has moved the bank, and these lines with it.
                 location = next((each for each in edits if each.endswith(".gitattributes")), location)
@@ -125,10 +146,14 @@ class Setup:
                 steps.append(Step(self._name(location), location, before, after))
         return steps
 
-    def restore(self, parts: Sequence[str]) -> list[Step]:
+    def restore(self, parts: Sequence[str], *, inherited: bool = False) -> list[Step]:
         with self._changing() as ledger:
-            steps = self.plan_restore(parts)
+            steps = self.plan_restore(parts, inherited=inherited)
             _carry_out(steps)
+            for step in steps:
+                if step.location not in ledger["files"]:  # it came by git, and so did its folders
+                    with suppress(OSError):
+                        os.removedirs(os.path.dirname(step.location))
             for folder in sorted(ledger["folders"], reverse=True):
                 with suppress(OSError):
                     os.rmdir(folder)  # only if it is empty

@@ -111,9 +111,11 @@ def _memory(project: Project, setup: Setup, args: Args) -> Reply:
 
 
 def _restore(setup: Setup, parts: list[str], args: Args) -> Reply:
-    _confirm(setup.plan_restore(parts), args)
-    steps = setup.restore(parts)
-    return _reply(parts, steps, [*_listed(steps), "Next: git status"])
+    _confirm(setup.plan_restore(parts, inherited=bool(args.host)), args)
+    steps = setup.restore(parts, inherited=bool(args.host))
+    left = "".join(f" --host {host}" for host in setup.inherited()) if args.verb == "restore" else ""
+    said = left and f"Hooks that came with the repository stay. `onward setup restore{left}` takes them out."
+    return _reply(parts, steps, [*_listed(steps), said, "Next: git status"])
 
 
 def _can_ask(args: Args) -> bool:
