@@ -144,9 +144,7 @@ def _needs_pass(case: Case, ending: Ending) -> bool:
 
 def _needs_review(case: Case, ending: Ending) -> OnwardError:
     case.require_pass_left()
-    blocking = [
-        each.text for each in reviewing.findings_of(case.last_pass) if each.severity in reviewing.BLOCKING
-    ]
+    blocking = [each.text for each in reviewing.findings_of(case.last_pass) if each.blocks]
     if blocking:
         message = f"the last review of {case.id} found: {clip(some(blocking), 400)}"
     elif case.last_pass:

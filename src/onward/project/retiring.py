@@ -123,6 +123,6 @@ def _follow_ups(case: Case, given: Sequence[str]) -> list[tuple[str, str, str]]:
     why = {mask(one_line(text)): f"Left open when {case.id} closed." for text in given if text.strip()}
     for record in case.evidence.all("review"):
         for finding in reviewing.findings_of(record):
-            if finding.severity not in reviewing.BLOCKING:
+            if not finding.blocks:
                 why.setdefault(finding.text, f"A {finding.severity} finding of the review of {case.id}.")
     return [(direction, reason, "Someone asks for it.") for direction, reason in why.items()]

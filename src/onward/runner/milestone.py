@@ -146,6 +146,6 @@ def _assignment(site: Site, state: Review) -> str:
     lines += [
         f"The last pass found this; see whether it is fixed: {each.severity} {each.text}"
         for each in state.findings
-        if each.severity in reviewing.BLOCKING
+        if each.blocks
     ]
     return "\n".join(lines)
