@@ -16,7 +16,5 @@ for variable in [each for each in os.environ if each.startswith("XDG_") or each.
 os.environ["PATH"] = os.pathsep.join((str(Path(sys.executable).parent), os.environ["PATH"]))
 for name in sys.argv[1:] or [name for name in names if name not in ("__main__", "timing")]:
     with tempfile.TemporaryDirectory(prefix="onward-bench-") as folder:
-        os.environ.update(
-            HOME=f"{folder}/home", XDG_DATA_HOME=f"{folder}/data", XDG_STATE_HOME=f"{folder}/state"
-        )
+        os.environ["HOME"] = f"{folder}/home"
         importlib.import_module(f"bench.{name}").run(Path(folder))
